@@ -1,0 +1,26 @@
+"""Structured support vector machines on polytopes, with a certificate of optimality."""
+
+from structures._lazy import lazy_names
+
+__version__ = "0.1.0"
+
+_HOMES = {
+    "StructuredSVM": "learners.svm",
+    "Boosting": "learners.boosting",
+    "Perceptron": "learners.perceptron",
+    "MIRA": "learners.mira",
+    "LogLinear": "learners.loglinear",
+    "load": "learners.loading",
+    "Task": "tasks.base",
+    "Hamming": "problem.loss",
+    "Status": "solution",
+    "build_qp": "qp",
+    "verify": "inspection",
+    "inspection": "",
+    "io": "",
+    "kernels": "",
+    "metrics": "",
+    "tasks": "",
+}
+__all__ = list(_HOMES)
+__getattr__ = lazy_names(__name__, _HOMES)

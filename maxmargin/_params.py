@@ -1,0 +1,64 @@
+"""scikit-learn's parameter protocol, without the second that importing its base class takes."""
+
+import copy
+import inspect
+from typing import Any, Self
+
+from structures._saving import Saveable, parameter_names
+
+
+class Params(Saveable):
+    """Stores its constructor's arguments unchanged. What it learns ends in an underscore."""
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """The constructor's arguments and, if `deep`, theirs as `outer__inner`."""
+        params = {name: vars(self).get(name) for name in parameter_names(type(self))}
+        for name, value in list(params.items()):
+            if deep and hasattr(value, "get_params") and not isinstance(value, type):
+                params.update({f"{name}__{k}": v for k, v in value.get_params().items()})
+        return params
+
+    def set_params(self, **params: Any) -> Self:
+        """Changes arguments, and nested ones as `outer__inner`."""
+        names = parameter_names(type(self))
+        for key in sorted(params, key=lambda key: key.count("__")):
+            name, _, inner = key.partition("__")
+            if name not in names or (inner and not hasattr(getattr(self, name), "set_params")):
+                raise ValueError(
+                    f"{type(self).__name__} has no parameter {key!r}. "
+                    f"Choose from {', '.join(self.get_params())}."
+                )
+            if inner:
+                getattr(self, name).set_params(**{inner: params[key]})
+            else:
+                setattr(self, name, params[key])
+        return self
+
+    def __repr__(self) -> str:
+        defaults = inspect.signature(type(self).__init__).parameters
+        shown = [
+            f"{name}={value!r}"
+            for name, value in self.get_params(deep=False).items()
+            if repr(value) != repr(defaults[name].default)
+        ]
+        return f"{type(self).__name__}({', '.join(shown)})"
+
+    def _learnt(self) -> dict[str, Any]:
+        return {k: v for k, v in vars(self).items() if k.endswith("_") and not k.endswith("__")}
+
+    def _unfitted(self) -> Self:
+        """A copy with the same arguments that has learnt nothing."""
+        fresh = copy.copy(self)
+        for name in self._learnt():
+            delattr(fresh, name)
+        return fresh
+
+    def _saved(self) -> dict[str, Any]:
+        return {**self.get_params(deep=False), **self._learnt()}
+
+    @classmethod
+    def _restored(cls, saved: dict[str, Any]) -> Self:
+        learnt = {k: v for k, v in saved.items() if k.endswith("_") and not k.endswith("__")}
+        restored = cls(**{k: v for k, v in saved.items() if k not in learnt})
+        vars(restored).update(learnt)
+        return restored

@@ -1,0 +1,1 @@
+"""Estimators. Each reads a `Problem`, and shares prediction and saving with the rest."""

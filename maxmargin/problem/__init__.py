@@ -1,0 +1,1 @@
+"""Examples as structure, features, loss and gold: the one thing that every learner reads."""

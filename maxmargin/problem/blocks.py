@@ -1,0 +1,91 @@
+"""Features as blocks of sites by labels.
+
+A *site* is a token, an arc or a span, and has one row of features. A block has a weight for each
+feature and label, and adds `row @ weights` to `n_labels` neighbouring cells of the example's
+table. Blocks may add to the same cells. Explicit part features are the case of one label.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+
+
+@dataclass(eq=False)
+class Rows:
+    """Sparse rows. Without `values` every entry is 1. A repeated index counts each time."""
+
+    indptr: np.ndarray
+    indices: np.ndarray
+    values: np.ndarray | None = None
+
+    def __post_init__(self) -> None:
+        self.indptr = np.require(self.indptr, np.int64, ["C", "W"])
+        self.indices = np.require(self.indices, np.int32, ["C", "W"])
+        if self.values is not None:
+            self.values = np.require(self.values, np.float64, ["C", "W"])
+
+    def __len__(self) -> int:
+        return len(self.indptr) - 1
+
+    @classmethod
+    def of(cls, matrix: Any) -> Self:
+        """The rows of a dense or sparse matrix."""
+        if sparse.issparse(matrix):
+            matrix = sparse.csr_array(matrix)
+            indptr, indices, values = matrix.indptr, matrix.indices, matrix.data
+        else:
+            held = matrix != 0
+            indptr = starts(np.count_nonzero(held, axis=1))
+            indices = np.broadcast_to(np.arange(held.shape[1], dtype=np.int32), held.shape)[held]
+            values = matrix[held]
+        return cls(indptr, indices, None if (values == 1).all() else values)
+
+    def matrix(self, n_features: int, first: int = 0, count: int | None = None) -> sparse.csr_array:
+        """A copy of some neighbouring rows, or of all."""
+        indptr = self.indptr[first : None if count is None else first + count + 1]
+        held = slice(indptr[0], indptr[-1])
+        indices = self.indices[held].copy()
+        values = np.ones(len(indices)) if self.values is None else self.values[held].copy()
+        rows = sparse.csr_array((values, indices, indptr - indptr[0]), (len(indptr) - 1, n_features))
+        rows.sum_duplicates()
+        return rows
+
+
+@dataclass(eq=False)
+class Block:
+    """One weight matrix, and where each example uses it.
+
+    Example i has `count[i]` sites, which are rows `first[i]` onwards. Site s and label l add to
+    cell `offset[i] + s * n_labels + l` of its table. Each of the three may be one number for all.
+
+    With neither `rows` nor `objects` the block has no inputs: every site has the one feature 1,
+    as label pairs do, and it stays linear under a kernel. `objects` are sites that only a kernel
+    can read, such as trees. Blocks that share one `Rows` are packed without a copy.
+    """
+
+    name: str
+    n_labels: int
+    count: Any
+    offset: Any = 0
+    first: Any = 0
+    rows: Rows | None = None
+    n_features: int = 1
+    objects: Sequence[Any] | None = None
+    shape: tuple[int, ...] | None = None  # in `weights_`; features by labels unless given
+
+    @property
+    def has_inputs(self) -> bool:
+        """Whether a kernel replaces the inner product between this block's sites."""
+        return self.rows is not None or self.objects is not None
+
+    @property
+    def n_weights(self) -> int:
+        return 0 if self.objects is not None else self.n_features * self.n_labels
+
+
+def starts(sizes: Any) -> np.ndarray:
+    """Where each of several joined pieces starts, and where the last ends."""
+    return np.concatenate([[0], np.cumsum(sizes, dtype=np.int64)])

@@ -1,0 +1,138 @@
+"""The base class of tasks, which is also the task for a user's own structure and features."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+
+from maxmargin._params import Params
+from maxmargin.problem.loss import Hamming, Loss
+from structures.base import Structure
+from structures.decoder import Decoder
+
+if TYPE_CHECKING:
+    from maxmargin.problem.inputs import Inputs
+    from maxmargin.problem.ragged import Ragged
+
+
+class Task(Params):
+    """Says what the outputs for an input x are, and which features each part has.
+
+    `structure(x)` returns a `Structure`, or is one for all inputs. `features(x)` returns a row or
+    a dict for each part, and parts share the weight of an equal column or key. Without
+    `features`, x is itself those rows.
+
+    Give the two as arguments, or define them as methods of a subclass, which may also override
+    `score` and `show`. Learners fit a copy, `model.task_`, and leave the original unchanged.
+    """
+
+    # The loss that `loss=None` means, unless `_default_loss` is overridden.
+    _hamming: ClassVar[Hamming] = Hamming()
+
+    def __init__(
+        self,
+        structure: Structure | Callable[[Any], Structure] | None = None,
+        features: Callable[[Any], Any] | None = None,
+    ) -> None:
+        # Left unset when None, so that a subclass's methods are not hidden.
+        if structure is not None:
+            self.structure = structure
+        if features is not None:
+            self.features = features
+
+    def score(self, Y: Sequence[Any], predicted: Sequence[Any]) -> float:
+        """The headline metric, where higher is better: here, the share of exact outputs."""
+        return float(np.mean([_same(y, p) for y, p in zip(Y, predicted, strict=True)]))
+
+    def show(self, x: Any, y: Any) -> str:
+        """An output in the task's own terms, on one or more lines. x is None if not at hand."""
+        return str(y.tolist() if isinstance(y, np.ndarray) else y)
+
+    # What built-in tasks override. All that a task learns goes in attributes whose names end in
+    # an underscore: those are saved, and `classes_` is the model's too. Errors name the example.
+
+    def _fit_inputs(self, X: Sequence[Any], Y: Sequence[Any]) -> Inputs:
+        """Learns labels and vocabularies, and returns what `_inputs(X, Y)` then would."""
+        from maxmargin.tasks._explicit import explicit_inputs
+
+        return explicit_inputs(self, X, learn=True)
+
+    def _inputs(self, X: Sequence[Any], Y: Sequence[Any] | None = None) -> Inputs:
+        """Decoders and blocks for these inputs. Y comes in training, so pruning can keep gold."""
+        from maxmargin.tasks._explicit import explicit_inputs
+
+        return explicit_inputs(self, X, learn=False)
+
+    def _to_output(self, y: Any, decoder: Decoder) -> Any:
+        """The structure's output for a user's labels. The caller adds the example to errors."""
+        return y
+
+    def _from_output(self, output: Any, decoder: Decoder) -> Any:
+        """A user's labels for the structure's output."""
+        return output
+
+    def _project(self, y: Any, decoder: Decoder) -> Any:
+        """The valid output nearest to labels that raised `InvalidOutput`."""
+        return decoder.nearest(self._to_output(y, decoder))
+
+    def _all_gold(self, Y: Sequence[Any], inputs: Inputs) -> Ragged | None:
+        """A shortcut to every gold output's cells, or None to go one example at a time."""
+        return None
+
+    def _predictions(self, X: Sequence[Any], inputs: Inputs, best: Ragged) -> Any:
+        """What `predict` returns, from each example's best cells."""
+        return [
+            self._from_output(decoder.output(cells), decoder)
+            for decoder, cells in zip(inputs.each_decoder(), best, strict=True)
+        ]
+
+    def _default_loss(self, Y: Sequence[Any], inputs: Inputs, gold: Ragged) -> Loss:
+        return self._hamming._over_cells(inputs, gold)
+
+    def _forbidden(self, pins: Any, decoder: Decoder) -> np.ndarray:
+        """The cells that one example's pins rule out."""
+        raise TypeError(
+            f"{type(self).__name__} takes no pins. Use "
+            "model.structure(x).constrain(...).argmax(model.scores(x)) instead."
+        )
+
+    def _feature_names(self, block: str) -> Sequence[str] | None:
+        """The name of each of a block's features, if they have names."""
+        keys = getattr(self, "vocabulary_", None)
+        return None if keys is None else [str(key) for key in keys]
+
+    def _label_names(self, block: str) -> Sequence[str] | None:
+        """The name of each of a block's labels, if they have names."""
+        return None
+
+    def _part_names(self, x: Any, decoder: Decoder) -> Sequence[str]:
+        """Part names in the task's own terms. x is None if it is not at hand."""
+        return decoder.structure.part_names
+
+    def _show_input(self, x: Any) -> str | None:
+        """The input's own text, if it has any."""
+        return x if isinstance(x, str) else None
+
+
+def as_task(task: Any) -> Task:
+    """An unfitted `Task` from any of the things that a learner takes as its task."""
+    if isinstance(task, Task):
+        return task._unfitted()
+    if isinstance(task, type) and issubclass(task, Task | Structure):
+        raise TypeError(f"The task is the class {task.__name__}. Give {task.__name__}(...).")
+    if isinstance(task, Structure) or callable(task):
+        return Task(task)
+    raise TypeError(
+        "The task must be a Task, a Structure, or a function from x to a Structure, "
+        f"but is {type(task).__name__}."
+    )
+
+
+def _same(y: Any, predicted: Any) -> bool:
+    if isinstance(predicted, np.ndarray):
+        return np.array_equal(np.ravel(y), predicted.ravel())
+    if isinstance(predicted, list | tuple) and not isinstance(y, Mapping):
+        return len(y) == len(predicted) and all(map(_same, y, predicted))
+    return bool(y == predicted)

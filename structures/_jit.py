@@ -1,0 +1,45 @@
+"""The one way that loops are compiled: cached on disk, with the GIL released."""
+
+import contextlib
+import hashlib
+from collections.abc import Callable
+from functools import cache, partial
+from pathlib import Path
+from typing import Any
+
+import numba
+
+# Lets sums vectorise. Full fastmath would assume away the -inf that forbids a part.
+REORDER = {"reassoc", "contract", "nsz"}
+
+
+def jit(function: Callable[..., Any] | None = None, **options: Any) -> Any:
+    """`numba.njit` with this project's defaults. Use it bare or with Numba's options."""
+    if function is None:
+        return partial(jit, **options)
+    options = {"nogil": True, "error_model": "numpy", **options}
+    try:
+        loop = numba.njit(function, cache=True, **options)
+    except RuntimeError:  # No folder is writable, so each process compiles for itself.
+        return numba.njit(function, **options)
+    # Numba watches only the loop's own file, and would keep stale copies of imported loops.
+    with contextlib.suppress(AttributeError):
+        index = loop._cache._cache_file
+        files = sorted(_files_of_loops(function.__globals__, set()))
+        index._source_stamp = (index._source_stamp, *map(_digest, files))
+    return loop
+
+
+def _files_of_loops(namespace: dict[str, Any], found: set[str]) -> set[str]:
+    for value in list(namespace.values()):
+        if isinstance(value, numba.core.dispatcher.Dispatcher):
+            home = value.py_func.__globals__
+            if home is not namespace and home["__file__"] not in found:
+                found.add(home["__file__"])
+                _files_of_loops(home, found)
+    return found
+
+
+@cache
+def _digest(path: str) -> str:
+    return hashlib.sha256(Path(path).read_bytes()).hexdigest()

@@ -1,0 +1,41 @@
+"""How an object describes itself to a model file, which holds data and never code."""
+
+import inspect
+from functools import cache
+from typing import Any, ClassVar, Self
+
+
+@cache
+def parameter_names(cls: type[Any]) -> tuple[str, ...]:
+    """The named arguments of a class's constructor."""
+    parameters = list(inspect.signature(cls.__init__).parameters.values())[1:]
+    return tuple(p.name for p in parameters if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD))
+
+
+def is_ours(thing: Any) -> bool:
+    """Whether a class or function is this project's, rather than a user's."""
+    return getattr(thing, "__module__", "").partition(".")[0] in ("structures", "maxmargin")
+
+
+class Saveable:
+    """An object that is rebuilt by calling its constructor, which checks what the file holds.
+
+    Arguments may be JSON values, tuples, sets, dicts with any such keys, bytes, arrays, sparse
+    matrices, enums of strings and other `Saveable`s. Files know a class by its bare name, so it
+    may move between modules but must keep that name.
+    """
+
+    _classes: ClassVar[dict[str, type["Saveable"]]] = {}
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        if is_ours(cls):
+            Saveable._classes[cls.__name__] = cls
+
+    def _saved(self) -> dict[str, Any]:
+        """By default, the attributes that are named after the constructor's arguments."""
+        return {name: getattr(self, name) for name in parameter_names(type(self))}
+
+    @classmethod
+    def _restored(cls, saved: dict[str, Any]) -> Self:
+        return cls(**saved)

@@ -1,0 +1,1 @@
+"""The built-in structures, one to a file."""

@@ -1,0 +1,31 @@
+"""Settings and fixtures for the whole suite."""
+
+import os
+from pathlib import Path
+
+# Tests run in parallel processes, so BLAS threads would only compete.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+os.environ.setdefault("MPLBACKEND", "Agg")
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    max_examples=25,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The folder of real corpora, which are not part of the repository."""
+    folder = os.environ.get("MAXMARGIN_DATA")
+    if not folder or not Path(folder).is_dir():
+        pytest.skip("set MAXMARGIN_DATA to the folder of corpora to run this test")
+    return Path(folder)
