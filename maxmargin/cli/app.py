@@ -1,0 +1,94 @@
+"""The list of commands, and the one place where errors and warnings become messages."""
+
+import io
+import os
+import sys
+import warnings
+from collections.abc import Sequence
+from importlib import import_module
+from typing import Annotated, Any
+
+import typer
+
+from maxmargin import __version__
+from maxmargin.cli.output import notice, say
+
+# Each command is the function of its name, in this module of the package.
+_COMMANDS: dict[str, str] = {
+    # "name": "module",
+}
+
+_BAD_INPUT = 2
+
+
+def main(arguments: Sequence[Any] | None = None) -> int:
+    """Runs the command and returns its exit code."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # Predictions are UTF-8 whatever the locale, so that they always read back.
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+    words = None if arguments is None else [str(argument) for argument in arguments]
+    with warnings.catch_warnings():
+        warnings.showwarning = lambda message, *_, **__: notice(" ".join(str(message).split()))
+        try:
+            return _run(words)
+        except BrokenPipeError:  # As in `maxmargin predict ... | head`.
+            _discard_output()
+            return 0
+        except (ValueError, TypeError, OSError, ImportError, MemoryError, RuntimeError) as error:
+            if os.environ.get("MAXMARGIN_TRACEBACK"):
+                raise
+            print(f"error: {_message(error)}", file=sys.stderr)
+            return _BAD_INPUT
+
+
+def _run(words: list[str] | None) -> int:
+    app = typer.Typer(
+        add_completion=False,
+        no_args_is_help=True,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    )
+    app.callback()(_maxmargin)
+    for name, module in _COMMANDS.items():
+        app.command(name)(getattr(import_module(f"maxmargin.cli.{module}"), name))
+    try:
+        typer.main.get_command(app).main(words, prog_name="maxmargin")
+    except SystemExit as stop:
+        if isinstance(stop.__context__, BrokenPipeError):
+            raise stop.__context__ from None
+        sys.stdout.flush()
+        return int(stop.code or 0)
+    return 0
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        say(f"maxmargin {__version__}")
+        raise typer.Exit
+
+
+def _maxmargin(
+    version: Annotated[
+        bool,
+        typer.Option(
+            "--version", callback=_print_version, is_eager=True, help="Print the version."
+        ),
+    ] = False,
+) -> None:
+    """Train structured SVMs, inspect their duals, and check linear programs.
+
+    Exit codes: 0 fine, 1 a check found a fault, 2 bad input or usage, 3 a check could not decide.
+    """
+
+
+def _message(error: Exception) -> str:
+    if isinstance(error, MemoryError):
+        return "Out of memory. Try a part of the data, or a machine with more."
+    if isinstance(error, OSError) and error.filename and error.strerror:
+        return f"{error.filename}: {error.strerror}."
+    return str(error) or type(error).__name__
+
+
+def _discard_output() -> None:
+    """Keeps Python from failing again when it flushes standard output at exit."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

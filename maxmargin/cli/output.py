@@ -1,0 +1,54 @@
+"""Results go to standard output and all else to standard error. No text is read as markup."""
+
+import json
+import math
+import sys
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+
+def say(text: object = "") -> None:
+    """Prints a result."""
+    print(text)
+
+
+def notice(text: str) -> None:
+    """Prints something that the user should know, but that is not the result."""
+    print(f"note: {text}", file=sys.stderr)
+
+
+def console(stderr: bool = False) -> "Console":
+    """For tables and colour. Brackets and colons in users' text are printed as they are."""
+    from rich.console import Console
+
+    return Console(stderr=stderr, markup=False, emoji=False, highlight=False)
+
+
+def print_json(result: Any) -> None:
+    """Prints strict JSON, in which a number that is not finite is null."""
+    say(json.dumps(_plain(result), ensure_ascii=False))
+
+
+def report(result: Mapping[str, Any], as_json: bool) -> None:
+    """Prints named values, as JSON or one to a line."""
+    if as_json:
+        print_json(result)
+        return
+    width = max(map(len, result), default=0)
+    for name, value in result.items():
+        say(f"{name:<{width}}  {f'{value:.6g}' if isinstance(value, float) else value}")
+
+
+def _plain(value: Any) -> Any:
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    if isinstance(value, Mapping):
+        return {str(key): _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    return value if value is None or isinstance(value, str | int) else str(value)
