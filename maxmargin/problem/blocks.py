@@ -49,7 +49,8 @@ class Rows:
         held = slice(indptr[0], indptr[-1])
         indices = self.indices[held].copy()
         values = np.ones(len(indices)) if self.values is None else self.values[held].copy()
-        rows = sparse.csr_array((values, indices, indptr - indptr[0]), (len(indptr) - 1, n_features))
+        shape = (len(indptr) - 1, n_features)
+        rows = sparse.csr_array((values, indices, indptr - indptr[0]), shape)
         rows.sum_duplicates()
         return rows
 
@@ -64,6 +65,9 @@ class Block:
     With neither `rows` nor `objects` the block has no inputs: every site has the one feature 1,
     as label pairs do, and it stays linear under a kernel. `objects` are sites that only a kernel
     can read, such as trees. Blocks that share one `Rows` are packed without a copy.
+
+    Kernel training swaps a block's inputs for `gram`, the kernel between all its sites. The
+    block's "weights" are then the sites' scores, labels by sites, and `n_features` counts sites.
     """
 
     name: str
@@ -75,6 +79,7 @@ class Block:
     n_features: int = 1
     objects: Sequence[Any] | None = None
     shape: tuple[int, ...] | None = None  # in `weights_`; features by labels unless given
+    gram: np.ndarray | None = None
 
     @property
     def has_inputs(self) -> bool:

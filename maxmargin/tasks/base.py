@@ -88,6 +88,13 @@ class Task(Params):
             for decoder, cells in zip(inputs.each_decoder(), best, strict=True)
         ]
 
+    def _ranked(
+        self, X: Sequence[Any], i: int, inputs: Inputs, best: list[np.ndarray]
+    ) -> list[Any]:
+        """What `predict_topk` returns for example i. Override it if outputs need their input."""
+        decoder = inputs.decoder(i)
+        return [self._from_output(decoder.output(cells), decoder) for cells in best]
+
     def _default_loss(self, Y: Sequence[Any], inputs: Inputs, gold: Ragged) -> Loss:
         return self._hamming._over_cells(inputs, gold)
 

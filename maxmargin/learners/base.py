@@ -1,0 +1,182 @@
+"""What all learners share: prediction, scoring and saving."""
+
+from __future__ import annotations
+
+import warnings
+from numbers import Integral
+from os import PathLike
+from typing import Any
+
+import numpy as np
+
+from maxmargin._params import Params
+from maxmargin._threads import count_threads
+from maxmargin.problem.inputs import Inputs
+from maxmargin.problem.naming import naming
+from maxmargin.problem.problem import Problem, as_examples, as_pairs, count, make_problem
+from maxmargin.problem.ragged import Ragged
+from maxmargin.tasks.base import Task, as_task
+from structures.base import Structure
+
+
+class Learner(Params):
+    """A subclass's `fit` gets its examples from `_problem`, and sets `coef_`.
+
+    After `fit`, `task_` is the fitted copy of the task, and `projected_` and `skipped_` list the
+    examples whose gold was outside their polytope. `notes_` is a dict of JSON values, yours to
+    fill, that is saved with the model.
+    """
+
+    task: Any
+    task_: Task
+    coef_: np.ndarray
+
+    def predict(self, X: Any, pins: Any = None) -> Any:
+        """The best output for each input.
+
+        `pins` has an entry for each input: what is already known of its output, or None.
+        """
+        self._need_fit()
+        X = as_examples(X, "X")
+        if count(X) == 0:
+            return []
+        inputs, w = self._scored(X)
+        if pins is None:
+            best = inputs.best(w, count_threads(getattr(self, "n_jobs", None)))
+        else:
+            best = self._best_with_pins(inputs, w, as_examples(pins, "pins"))
+        return self.task_._predictions(X, inputs, best)
+
+    def predict_topk(self, X: Any, k: int) -> list[list[tuple[Any, float]]]:
+        """For each input, up to k (output, score) pairs, best first."""
+        self._need_fit()
+        if not isinstance(k, Integral) or k < 1:
+            raise ValueError(f"k is {k!r}. Give a whole number, 1 or more.")
+        X = as_examples(X, "X")
+        if count(X) == 0:
+            return []
+        inputs, w = self._scored(X)
+        lists = []
+        for i, decoder in enumerate(inputs.each_decoder()):
+            table = inputs.table(i, w)
+            with naming(i):
+                best = decoder.topk(table, int(k))
+            outputs = self.task_._ranked(X, i, inputs, best)
+            lists.append([(y, float(table[c].sum())) for y, c in zip(outputs, best, strict=True)])
+        return lists
+
+    def score(self, X: Any, Y: Any) -> float:
+        """The task's headline metric, where higher is better."""
+        X, Y = as_pairs(X, Y)
+        predicted = self.predict(X)
+        return float(self.task_.score(Y, predicted))
+
+    def structure(self, x: Any) -> Structure:
+        """The possible outputs for one input."""
+        self._need_fit()
+        return self.task_._inputs([x]).decoder(0).structure
+
+    def scores(self, x: Any) -> np.ndarray:
+        """The score of each part of `structure(x)`."""
+        inputs, w = self._scored([x])
+        return inputs.decoder(0).part_scores(inputs.table(0, w))
+
+    @property
+    def weights_(self) -> dict[str, np.ndarray]:
+        """`coef_` by named block, as views."""
+        self._need_fit()
+        blocks, start = {}, 0
+        for name, shape in self.layout_:
+            size = int(np.prod(shape))
+            blocks[name] = self.coef_[start : start + size].reshape(shape)
+            start += size
+        return blocks
+
+    @property
+    def classes_(self) -> Any:
+        """The task's labels, sorted."""
+        self._need_fit()
+        return self.task_.classes_  # type: ignore[attr-defined]
+
+    def save(self, path: str | PathLike[str], duals: bool = True) -> None:
+        """Writes the model to exactly this path, whole or not at all. `load` reads it back."""
+        from maxmargin.io.model_file import write_model
+
+        self._need_fit()
+        write_model(self if duals else self._without_duals(), path)
+
+    def _without_duals(self) -> Learner:
+        return self
+
+    def _problem(self, X: Any, Y: Any, sample_weight: Any = None) -> Problem:
+        """Forgets the last fit, and encodes the examples with a fresh copy of the task."""
+        task = as_task(self.task)
+        problem = make_problem(
+            task,
+            X,
+            Y,
+            loss=getattr(self, "loss", None),
+            sample_weight=sample_weight,
+            invalid_gold=getattr(self, "invalid_gold", "raise"),
+        )
+        self._adopt(task, problem)
+        return problem
+
+    def _adopt(self, task: Task, problem: Problem) -> None:
+        for name in self._learnt():
+            delattr(self, name)
+        self.task_ = task
+        self.projected_, self.skipped_ = problem.projected, problem.skipped
+        self.notes_: dict[str, Any] = {}
+        self.layout_ = [
+            (block.name, tuple(map(int, block.shape or (block.n_features, block.n_labels))))
+            for block in problem.inputs.blocks
+            if block.objects is None
+        ]
+
+    def _scored(self, X: Any) -> tuple[Inputs, np.ndarray]:
+        """Inputs, and the weights that fill their tables."""
+        self._need_fit()
+        return self.task_._inputs(X), self.coef_
+
+    def _best_with_pins(self, inputs: Inputs, w: np.ndarray, pins: Any) -> Ragged:
+        if len(pins) != len(inputs):
+            raise ValueError(
+                f"X has {len(inputs)} examples but pins has {len(pins)}. Give one entry for "
+                "each, with None where nothing is known."
+            )
+        best = []
+        for i, decoder in enumerate(inputs.each_decoder()):
+            table = inputs.table(i, w)
+            with naming(i):
+                if pins[i] is not None:
+                    table[self.task_._forbidden(pins[i], decoder)] = -np.inf
+                best.append(decoder.argmax(table))
+        return Ragged.of(best)
+
+    def _need_fit(self) -> None:
+        if not self.__sklearn_is_fitted__():
+            from sklearn.exceptions import NotFittedError
+
+            raise NotFittedError(
+                f"This {type(self).__name__} is not fitted. Call fit(X, Y) first, or load a model."
+            )
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "coef_" in vars(self)
+
+    def __sklearn_tags__(self) -> Any:
+        from sklearn.utils import InputTags, Tags, TargetTags
+
+        return Tags(
+            estimator_type=None,
+            target_tags=TargetTags(required=True),
+            input_tags=InputTags(sparse=True),
+        )
+
+
+def warn_unconverged(message: str) -> None:
+    """Raises scikit-learn's `ConvergenceWarning` at the caller of `fit`."""
+    from sklearn.exceptions import ConvergenceWarning
+
+    warnings.warn(message, ConvergenceWarning, stacklevel=4)

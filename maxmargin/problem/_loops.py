@@ -1,0 +1,267 @@
+"""Compiled moves between weights and an example's table, shared by every learner.
+
+With F the example's (cells by weights) feature matrix, which is never built:
+
+    fill_table    table = F w
+    score_cells   scores = F[cells] w
+    add_cells     w += amounts F[cells]
+
+`Inputs.features_of` builds F plainly, and is the reference that these are tested against.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from structures._jit import REORDER, jit
+from structures.loop import ASK_PYTHON
+
+CONSTANT, BINARY, VALUED, GRAM = range(4)  # kinds of block
+KIND, LABELS, WEIGHTS, VALUES, SITES = range(5)  # columns of `Packed.blocks`
+FIRST, COUNT, OFFSET = range(3)  # columns of `Packed.places`
+INTS, REALS, STATE, COMPILED = 0, 2, 4, 6  # columns of `Oracles.spans`; each span takes two
+
+# An unsigned index spares Numba's test for a negative one, which stops vectorisation.
+at = np.uintp
+
+
+class Packed(NamedTuple):
+    """All blocks of all examples."""
+
+    blocks: np.ndarray  # (n_blocks, 5); VALUES is where a block starts in `values` or `gram`
+    places: np.ndarray  # (n_examples, n_blocks, 3)
+    n_cells: np.ndarray  # (n_examples,)
+    indptr: np.ndarray
+    indices: np.ndarray
+    values: np.ndarray
+    gram: np.ndarray
+
+
+class Oracles(NamedTuple):
+    """The arguments of each example's `Loop`."""
+
+    which: np.ndarray  # (n_examples,) rows of `spans`
+    spans: np.ndarray  # (n_decoders, 7)
+    ints: np.ndarray
+    reals: np.ndarray
+    cold: np.ndarray
+    warm: np.ndarray
+    warm_start: np.ndarray  # (n_examples,) where its state is in `warm`
+
+
+class Targets(NamedTuple):
+    """Each example's gold cells and `Loss`."""
+
+    gold_start: np.ndarray
+    gold: np.ndarray
+    span: np.ndarray
+    fill: np.ndarray
+    constant: np.ndarray
+    extra_start: np.ndarray
+    extra: np.ndarray
+    values: np.ndarray
+
+
+@jit(fastmath=REORDER)
+def fill_table(p: Packed, i: int, w: np.ndarray, table: np.ndarray) -> None:
+    indptr, indices, values = p.indptr, p.indices, p.values
+    for cell in range(p.n_cells[i]):
+        table[cell] = 0.0
+    for b in range(len(p.blocks)):
+        kind, n_labels, start = p.blocks[b, KIND], p.blocks[b, LABELS], p.blocks[b, WEIGHTS]
+        shift = p.blocks[b, VALUES]
+        for site in range(p.places[i, b, COUNT]):
+            row = p.places[i, b, FIRST] + site
+            out = p.places[i, b, OFFSET] + site * n_labels
+            if kind == CONSTANT:
+                for label in range(n_labels):
+                    table[at(out + label)] += w[at(start + label)]
+            elif kind == GRAM:
+                for label in range(n_labels):
+                    table[at(out + label)] += w[at(start + label * p.blocks[b, SITES] + row)]
+            elif n_labels == 1:
+                table[at(out)] += _dot(p, b, row, w, start)
+            else:
+                # Four features at a time, so that the table is read and written a quarter as often.
+                k, end = indptr[row], indptr[row + 1]
+                v0 = v1 = v2 = v3 = 1.0
+                while k + 4 <= end:
+                    f0 = start + indices[at(k)] * n_labels
+                    f1 = start + indices[at(k + 1)] * n_labels
+                    f2 = start + indices[at(k + 2)] * n_labels
+                    f3 = start + indices[at(k + 3)] * n_labels
+                    if kind == VALUED:
+                        v0, v1 = values[at(shift + k)], values[at(shift + k + 1)]
+                        v2, v3 = values[at(shift + k + 2)], values[at(shift + k + 3)]
+                    for label in range(n_labels):
+                        table[at(out + label)] += (
+                            v0 * w[at(f0 + label)] + v1 * w[at(f1 + label)]
+                        ) + (v2 * w[at(f2 + label)] + v3 * w[at(f3 + label)])
+                    k += 4
+                for rest in range(k, end):
+                    f0 = start + indices[at(rest)] * n_labels
+                    if kind == VALUED:
+                        v0 = values[at(shift + rest)]
+                    for label in range(n_labels):
+                        table[at(out + label)] += v0 * w[at(f0 + label)]
+
+
+@jit(fastmath=REORDER, inline="always")
+def _dot(p: Packed, b: int, row: int, w: np.ndarray, start: int) -> float:
+    """A row times the column of weights that begins at `start`."""
+    n_labels, shift = p.blocks[b, LABELS], p.blocks[b, VALUES]
+    total = 0.0
+    if p.blocks[b, KIND] == BINARY:
+        for k in range(p.indptr[row], p.indptr[row + 1]):
+            total += w[at(start + p.indices[at(k)] * n_labels)]
+    else:
+        for k in range(p.indptr[row], p.indptr[row + 1]):
+            total += p.values[at(shift + k)] * w[at(start + p.indices[at(k)] * n_labels)]
+    return total
+
+
+@jit(fastmath=REORDER)
+def score_cells(p: Packed, i: int, w: np.ndarray, cells: np.ndarray, scores: np.ndarray) -> None:
+    for u in range(len(cells)):
+        scores[u] = 0.0
+    for b in range(len(p.blocks)):
+        kind, n_labels, start = p.blocks[b, KIND], p.blocks[b, LABELS], p.blocks[b, WEIGHTS]
+        first, offset = p.places[i, b, FIRST], p.places[i, b, OFFSET]
+        size = p.places[i, b, COUNT] * n_labels
+        for u in range(len(cells)):
+            local = cells[u] - offset
+            if at(local) >= at(size):
+                continue
+            site = np.int64(np.uint32(local) // np.uint32(n_labels))
+            label = local - site * n_labels
+            if kind == CONSTANT:
+                scores[u] += w[at(start + label)]
+            elif kind == GRAM:
+                scores[u] += w[at(start + label * p.blocks[b, SITES] + first + site)]
+            else:
+                scores[u] += _dot(p, b, first + site, w, start + label)
+
+
+@jit
+def add_cells(p: Packed, i: int, w: np.ndarray, cells: np.ndarray, amounts: np.ndarray) -> None:
+    spread(p, i, w, cells, amounts, 1.0, False)
+
+
+@jit(fastmath=REORDER)
+def spread(
+    p: Packed,
+    i: int,
+    w: np.ndarray,
+    cells: np.ndarray,
+    amounts: np.ndarray,
+    keep: float,
+    local_only: bool,
+) -> None:
+    """`add_cells`, but with `keep=0` it clears the weights that it would have added to.
+
+    With `local_only`, a kernel block changes the scores of this example's sites alone.
+    """
+    indptr, indices, values, gram = p.indptr, p.indices, p.values, p.gram
+    for b in range(len(p.blocks)):
+        kind, n_labels, start = p.blocks[b, KIND], p.blocks[b, LABELS], p.blocks[b, WEIGHTS]
+        shift, n_sites = p.blocks[b, VALUES], p.blocks[b, SITES]
+        first, count, offset = p.places[i, b, FIRST], p.places[i, b, COUNT], p.places[i, b, OFFSET]
+        for u in range(len(cells)):
+            local, amount = cells[u] - offset, amounts[u]
+            if at(local) >= at(count * n_labels) or amount == 0.0:
+                continue
+            site = np.int64(np.uint32(local) // np.uint32(n_labels))
+            label, row = local - site * n_labels, first + site
+            if kind == CONSTANT:
+                w[at(start + label)] = keep * (w[at(start + label)] + amount)
+            elif kind == GRAM:
+                to, source = start + label * n_sites, shift + row * n_sites
+                low, high = (first, first + count) if local_only else (0, n_sites)
+                for s in range(low, high):
+                    w[at(to + s)] = keep * (w[at(to + s)] + amount * gram[at(source + s)])
+            elif keep == 0.0:
+                for k in range(indptr[row], indptr[row + 1]):
+                    w[at(start + label + indices[at(k)] * n_labels)] = 0.0
+            elif kind == BINARY:
+                for k in range(indptr[row], indptr[row + 1]):
+                    w[at(start + label + indices[at(k)] * n_labels)] += amount
+            else:
+                for k in range(indptr[row], indptr[row + 1]):
+                    to = start + label + indices[at(k)] * n_labels
+                    w[at(to)] += amount * values[at(shift + k)]
+
+
+@jit
+def add_loss(t: Targets, i: int, table: np.ndarray) -> None:
+    """Makes a table loss-augmented, but for the constant."""
+    fill = t.fill[i]
+    for cell in range(t.span[i, 0], t.span[i, 1]):
+        table[at(cell)] += fill
+    for k in range(t.extra_start[i], t.extra_start[i + 1]):
+        table[t.extra[k]] += t.values[k]
+
+
+@jit
+def call_oracle(
+    function: Any,
+    o: Oracles,
+    i: int,
+    table: np.ndarray,
+    cells: np.ndarray,
+    amounts: np.ndarray,
+    cold: bool,
+) -> int:
+    """Runs example i's `Loop` on a table of its own length. Returns the count or `ASK_PYTHON`."""
+    d = o.which[i]
+    if not o.spans[d, COMPILED]:
+        return ASK_PYTHON
+    state = o.warm[o.warm_start[i] : o.warm_start[i] + o.spans[d, STATE + 1] - o.spans[d, STATE]]
+    if cold:
+        for k in range(len(state)):
+            state[k] = o.cold[at(o.spans[d, STATE] + k)]
+    ints = o.ints[o.spans[d, INTS] : o.spans[d, INTS + 1]]
+    reals = o.reals[o.spans[d, REALS] : o.spans[d, REALS + 1]]
+    return function(table, ints, reals, state, cells, amounts)
+
+
+@jit
+def no_loop(
+    table: np.ndarray,
+    ints: np.ndarray,
+    reals: np.ndarray,
+    state: np.ndarray,
+    cells: np.ndarray,
+    amounts: np.ndarray,
+) -> int:
+    """Stands in for the oracle when no example has a compiled one."""
+    return ASK_PYTHON
+
+
+@jit
+def decode(
+    function: Any,
+    p: Packed,
+    o: Oracles,
+    w: np.ndarray,
+    examples: np.ndarray,
+    table: np.ndarray,
+    cells: np.ndarray,
+    amounts: np.ndarray,
+    counts: np.ndarray,
+) -> int:
+    """Joins the best cells of some examples in `cells`, for as many as there is room.
+
+    An example's count is `ASK_PYTHON` where its loop had no answer. Returns how many were done.
+    """
+    used = 0
+    for position in range(len(examples)):
+        if used + len(amounts) > len(cells):
+            return position
+        i = examples[position]
+        count = ASK_PYTHON
+        if o.spans[o.which[i], COMPILED]:
+            fill_table(p, i, w, table)
+            count = call_oracle(function, o, i, table[: p.n_cells[i]], cells[used:], amounts, True)
+        counts[position] = count
+        used += max(count, 0)
+    return len(examples)

@@ -1,0 +1,19 @@
+"""Puts the example's index on errors that were raised without knowing it."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+
+@contextmanager
+def naming(i: int) -> Iterator[None]:
+    try:
+        yield
+    except (ValueError, TypeError) as error:
+        name_example(error, i)
+        raise
+
+
+def name_example(error: Exception, i: int) -> None:
+    """Rewrites the message in place, which keeps the error's class and traceback."""
+    if len(error.args) == 1 and not str(error).startswith("Example "):
+        error.args = (f"Example {i}: {error}",)

@@ -1,0 +1,73 @@
+"""The argmax of every example, packed for compiled callers, with Python behind it."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from maxmargin.problem import _loops
+from maxmargin.problem.blocks import starts
+from maxmargin.problem.naming import naming
+from structures.decoder import Cells, Decoder
+from structures.loop import as_argument
+
+# Past this many numbers of warm state, examples with equal structures share theirs.
+_MAX_WARM_STATE = 50_000_000
+
+
+class Oracle:
+    """Serves one thread. `function` and `packed` go to `_loops.call_oracle`.
+
+    Compiled callers take one function, so where examples differ in kind, the commonest is
+    compiled and the rest go through `ask`.
+    """
+
+    def __init__(
+        self, decoders: Sequence[Decoder], which: np.ndarray, relax: bool, warm: bool = True
+    ) -> None:
+        self._decoders, self._which, self._relax = decoders, which, relax
+        self._python: dict[int, Callable[[np.ndarray], Cells]] = {}
+        self._loops = loops = [decoder.loop(relax) for decoder in decoders]
+        votes = Counter(loop.function for loop in loops if loop)
+        self._function = function = max(votes, key=votes.__getitem__, default=_loops.no_loop)
+        compiled = [loop if loop and loop.function is function else None for loop in loops]
+
+        spans = np.zeros((len(loops), 7), np.int64)
+        spans[:, _loops.COMPILED] = [loop is not None for loop in compiled]
+        pools = []
+        for column, field, dtype in (
+            (_loops.INTS, "ints", np.int64),
+            (_loops.REALS, "reals", np.float64),
+            (_loops.STATE, "state", np.float64),
+        ):
+            pieces = [getattr(loop, field) if loop else np.empty(0, dtype) for loop in compiled]
+            start = starts([len(piece) for piece in pieces])
+            spans[:, column], spans[:, column + 1] = start[:-1], start[1:]
+            pools.append(np.concatenate([np.empty(0, dtype), *pieces], dtype=dtype))
+        ints, reals, cold = pools
+
+        low, high = spans[which, _loops.STATE], spans[which, _loops.STATE + 1]
+        if warm and 0 < (high - low).sum() <= _MAX_WARM_STATE:
+            state = np.concatenate([cold[a:b] for a, b in zip(low, high, strict=True)])
+            low = starts(high - low)[:-1]
+        else:
+            state = cold.copy()
+        self.packed = _loops.Oracles(which, spans, ints, reals, cold, state, low)
+        self.max_cells = max(
+            (loop.max_cells if loop else 0 for loop in loops), default=0
+        )  # Room that a compiled answer needs.
+
+    @property
+    def function(self) -> object:
+        return as_argument(self._function)
+
+    def ask(self, i: int, table: np.ndarray, name: int | None = None) -> Cells:
+        """Example i's answer where the compiled loop had none. Errors call it `name`."""
+        d = int(self._which[i])
+        loop = self._loops[d]
+        if loop and loop.function is not self._function and (found := loop.run(table)):
+            return found
+        with naming(i if name is None else name):
+            if d not in self._python:
+                self._python[d] = self._decoders[d].oracle(self._relax)
+            return self._python[d](table)

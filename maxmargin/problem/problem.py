@@ -1,0 +1,215 @@
+"""Training examples, checked and in the form that every learner reads."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from maxmargin.problem import _loops
+from maxmargin.problem.inputs import Inputs
+from maxmargin.problem.loss import Hamming, Loss
+from maxmargin.problem.naming import name_example, naming
+from maxmargin.problem.ragged import Ragged
+from maxmargin.problem.user_loss import user_loss
+from structures.base import Structure
+from structures.errors import InvalidOutput
+
+if TYPE_CHECKING:
+    from maxmargin.tasks.base import Task
+
+INVALID_GOLD = ("raise", "skip", "project")
+
+
+class FlatExample(NamedTuple):
+    """One example over its parts: score(z) = z . (features @ w), loss(z) = loss . z + constant."""
+
+    structure: Structure
+    features: sparse.csr_array
+    gold: np.ndarray
+    loss: np.ndarray
+    constant: float
+
+
+@dataclass(eq=False)
+class Problem:
+    """Examples keep their index in X. A skipped one has weight 0 and no gold cells."""
+
+    inputs: Inputs
+    gold: Ragged
+    loss: Loss
+    weight: np.ndarray
+    projected: np.ndarray
+    skipped: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.inputs)
+
+    @property
+    def active(self) -> np.ndarray:
+        """The examples that count."""
+        return np.flatnonzero(self.weight > 0)
+
+    @cached_property
+    def targets(self) -> _loops.Targets:
+        """Gold and loss as compiled loops read them."""
+        loss = self.loss
+        fields = (
+            (self.gold.start, np.int64),
+            (self.gold.flat, np.int32),
+            (loss.span, np.int64),
+            (loss.fill, np.float64),
+            (loss.constant, np.float64),
+            (loss.extra.start, np.int64),
+            (loss.extra.flat, np.int32),
+            (loss.values, np.float64),
+        )
+        return _loops.Targets(*(np.require(a, dtype, ["C", "W"]) for a, dtype in fields))
+
+    def budget(self, C: float) -> np.ndarray:
+        """What each example's alphas sum to."""
+        return np.where(self.weight > 0, C, 0.0) * self.weight
+
+    def flat(self, i: int) -> FlatExample:
+        decoder = self.inputs.decoder(i)
+        features, loss = self.inputs.cell_features(i), self.loss.vector(i, decoder.n_cells)
+        if decoder.tied:
+            matrix = decoder.matrix()
+            features, loss = sparse.csr_array(matrix @ features), matrix @ loss
+        gold = decoder.parts(self.gold[i], np.ones(len(self.gold[i])))
+        return FlatExample(decoder.structure, features, gold, loss, float(self.loss.constant[i]))
+
+    def with_inputs(self, inputs: Inputs) -> Problem:
+        return replace(self, inputs=inputs)
+
+    def take(self, examples: np.ndarray) -> Problem:
+        """Some of the examples, numbered again from 0."""
+        return Problem(
+            self.inputs.take(examples),
+            self.gold.take(examples),
+            self.loss.take(examples),
+            self.weight[examples],
+            np.flatnonzero(np.isin(examples, self.projected)),
+            np.flatnonzero(np.isin(examples, self.skipped)),
+        )
+
+
+def make_problem(
+    task: Task,
+    X: Any,
+    Y: Any,
+    *,
+    loss: Any = None,
+    sample_weight: Any = None,
+    invalid_gold: str = "raise",
+    learn: bool = True,
+) -> Problem:
+    """Checks and encodes examples. With `learn` it fits the task, which must otherwise be fitted."""
+    if invalid_gold not in INVALID_GOLD:
+        raise ValueError(f"invalid_gold is {invalid_gold!r}. Choose from {INVALID_GOLD}.")
+    if not (loss is None or isinstance(loss, Hamming) or callable(loss)) or loss is Hamming:
+        raise TypeError(f"loss is {loss!r}. Give Hamming(...) or a function (x, gold z) -> (l, c).")
+    X, Y = as_pairs(X, Y)
+    weight = _checked_weights(sample_weight, count(X))
+    inputs = task._fit_inputs(X, Y) if learn else task._inputs(X, Y)
+
+    _, first_users = np.unique(inputs.which, return_index=True)
+    for i in np.sort(first_users).tolist():
+        if not inputs.decoder(i).tied:
+            with naming(i):
+                inputs.decoder(i).structure._check_trainable()
+
+    gold, invalid = task._all_gold(Y, inputs), np.zeros(len(inputs), bool)
+    if gold is None:
+        gold, invalid = _gold_one_by_one(task, Y, inputs, invalid_gold)
+    skipped = invalid & (invalid_gold == "skip")
+    weight[skipped] = 0
+    if not weight.any():
+        raise ValueError(
+            "No example is left to train on: each was skipped, or has a sample weight of 0."
+        )
+
+    if loss is None:
+        over_cells = task._default_loss(Y, inputs, gold)
+    elif isinstance(loss, Hamming):
+        over_cells = loss._over_cells(inputs, gold)
+    else:
+        inputs, gold, over_cells = user_loss(loss, X, inputs, gold, skipped)
+    projected = np.flatnonzero(invalid & ~skipped)
+    return Problem(inputs, gold, over_cells, weight, projected, np.flatnonzero(skipped))
+
+
+def as_examples(values: Any, name: str) -> Any:
+    """Something that gives example i as `values[i]`."""
+    if sparse.issparse(values):
+        return sparse.csr_array(values)
+    if hasattr(values, "iloc"):
+        return values.to_numpy()
+    if isinstance(values, str | bytes | Mapping) or not np.iterable(values):
+        raise TypeError(
+            f"{name} is {type(values).__name__}. Give a list with one entry for each example."
+        )
+    return values if isinstance(values, Sequence | np.ndarray) else list(values)
+
+
+def as_pairs(X: Any, Y: Any) -> tuple[Any, Any]:
+    X, Y = as_examples(X, "X"), as_examples(Y, "Y")
+    if count(X) != count(Y):
+        raise ValueError(
+            f"X has {count(X)} examples but Y has {count(Y)}. Give one output per input."
+        )
+    if count(X) == 0:
+        raise ValueError("There are no examples: X is empty. Give at least one.")
+    return X, Y.toarray() if sparse.issparse(Y) else Y
+
+
+def count(examples: Any) -> int:
+    return examples.shape[0] if sparse.issparse(examples) else len(examples)
+
+
+def _gold_one_by_one(
+    task: Task, Y: Sequence[Any], inputs: Inputs, invalid_gold: str
+) -> tuple[Ragged, np.ndarray]:
+    pieces: list[Any] = []
+    faults: dict[int, str] = {}
+    for i, (y, decoder) in enumerate(zip(Y, inputs.each_decoder(), strict=True)):
+        try:
+            try:
+                pieces.append(decoder.cells(task._to_output(y, decoder)))
+            except InvalidOutput as error:
+                faults[i] = str(error).rstrip(".")
+                project = invalid_gold == "project"
+                pieces.append(decoder.cells(task._project(y, decoder)) if project else ())
+        except (ValueError, TypeError) as error:
+            name_example(error, i)
+            raise
+    if faults and invalid_gold == "raise":
+        i, fault = next(iter(faults.items()))
+        outputs = "1 gold output is" if len(faults) == 1 else f"{len(faults)} gold outputs are"
+        raise InvalidOutput(
+            f"Example {i}: the gold output is not allowed: {fault}. In all, {outputs} outside "
+            'the polytope. Set invalid_gold="skip" to leave such examples out, or "project" to '
+            "train on the nearest valid output."
+        )
+    return Ragged.of(pieces), np.isin(np.arange(len(pieces)), list(faults))
+
+
+def _checked_weights(sample_weight: Any, n: int) -> np.ndarray:
+    if sample_weight is None:
+        return np.ones(n)
+    weight = np.array(sample_weight, dtype=np.float64)
+    if weight.shape != (n,):
+        raise ValueError(
+            f"sample_weight has shape {weight.shape}, but there are {n} examples. Give one each."
+        )
+    bad = np.flatnonzero(~((weight >= 0) & np.isfinite(weight)))
+    if len(bad):
+        raise ValueError(
+            f"Example {bad[0]}: its sample weight is {weight[bad[0]]}. Give a finite number, "
+            "0 or more."
+        )
+    return weight
