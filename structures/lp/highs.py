@@ -1,0 +1,177 @@
+"""A warm HiGHS model, with scaled costs and rows, and statuses that are settled."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+# HiGHS's tolerances are absolute, so the largest cost is always brought to about this size.
+_COST_SIZE = 1024.0
+_OPTIONS = {
+    "output_flag": False,
+    "primal_feasibility_tolerance": 1e-9,
+    "dual_feasibility_tolerance": 1e-9,
+    "mip_feasibility_tolerance": 1e-9,
+    "mip_rel_gap": 0.0,
+    "mip_abs_gap": 0.0,
+    "small_matrix_value": 1e-12,
+    "mip_heuristic_run_feasibility_jump": False,  # It takes milliseconds on the smallest model.
+}
+_STATUSES = {
+    "kOptimal": "optimal",
+    "kInfeasible": "infeasible",
+    "kUnbounded": "no optimum",
+    "kUnboundedOrInfeasible": "no optimum",
+    "kTimeLimit": "time_limit",
+}
+
+
+class SolverFailed(RuntimeError):
+    """HiGHS stopped without an answer."""
+
+
+class Result(NamedTuple):
+    """`status` is optimal, infeasible, unbounded or time_limit. Only the first has a point."""
+
+    status: str
+    value: float
+    x: np.ndarray
+    row_duals: np.ndarray
+    eq_duals: np.ndarray
+
+
+class Model:
+    """Maximises over `A x <= b`, `A_eq x = b_eq` and `lower <= x <= upper`.
+
+    Each solve starts from the last one's basis, so ties depend on the model's history. Use a
+    model in one thread. `integer` is a mask of the variables that must be whole.
+    """
+
+    def __init__(
+        self,
+        A: Any,
+        b: Any,
+        A_eq: Any,
+        b_eq: Any,
+        lower: Any = 0.0,
+        upper: Any = np.inf,
+        integer: Any = None,
+    ) -> None:
+        import highspy
+
+        rows = sparse.vstack([sparse.csr_array(A), sparse.csr_array(A_eq)], "csr", np.float64)
+        n_rows, n = rows.shape
+        self._n_inequalities, self._row_scale = len(b), row_scales(rows)
+        self._columns = np.arange(n, dtype=np.int32)
+        self._lower, self._upper = self._each(lower), self._each(upper)
+        self._integer = integer is not None and bool(np.any(integer))
+        self._row_upper = np.concatenate([b, b_eq]) * self._row_scale
+        self._row_lower = self._row_upper.copy()
+        self._row_lower[: len(b)] = -np.inf
+
+        self._highs = highspy.Highs()
+        for name, value in _OPTIONS.items():
+            self._highs.setOptionValue(name, value)
+        status = self._highs.passModel(
+            n,
+            n_rows,
+            rows.nnz,
+            int(highspy.MatrixFormat.kRowwise),
+            int(highspy.ObjSense.kMaximize),
+            0.0,
+            np.zeros(n),
+            self._lower,
+            self._upper,
+            self._row_lower,
+            self._row_upper,
+            rows.indptr.astype(np.int32),
+            rows.indices.astype(np.int32),
+            rows.data * np.repeat(self._row_scale, np.diff(rows.indptr)),
+            self._each(integer if self._integer else 0).astype(np.int32),
+        )
+        if status == highspy.HighsStatus.kError:
+            raise ValueError(
+                "HiGHS refused these rows and bounds. Look for numbers that are not finite, or "
+                "that differ in size by more than 1e15, and rescale them."
+            )
+
+    def set_bounds(self, lower: Any, upper: Any) -> None:
+        """Replaces the bounds on all variables."""
+        lower, upper = self._each(lower), self._each(upper)
+        changed = self._columns[(lower != self._lower) | (upper != self._upper)]
+        if len(changed):
+            self._highs.changeColsBounds(len(changed), changed, lower[changed], upper[changed])
+            self._lower, self._upper = lower, upper
+
+    def maximize(self, c: Any, time_limit: float = np.inf) -> Result:
+        """The best point. A dual is the change in the maximum per unit of right-hand side."""
+        c = self._each(c)
+        largest = np.abs(c).max(initial=0.0)
+        if not np.isfinite(largest):
+            raise ValueError("The objective's coefficients must be finite.")
+        shift = int(np.frexp(_COST_SIZE)[1] - np.frexp(largest)[1])
+        status = self._run(np.ldexp(c, shift), time_limit)
+        if status == "no optimum":
+            status = self._run(np.zeros_like(c), time_limit)
+            status = {"optimal": "unbounded", "no optimum": "infeasible"}.get(status, status)
+        if status != "optimal":
+            value = {"unbounded": np.inf, "infeasible": -np.inf}.get(status, np.nan)
+            return Result(status, value, np.empty(0), np.empty(0), np.empty(0))
+
+        solution = self._highs.getSolution()
+        x = np.clip(solution.col_value, self._lower, self._upper) + 0.0
+        duals = np.zeros(len(self._row_scale))
+        if len(x) and not self._integer:
+            duals += np.ldexp(np.asarray(solution.row_dual) * self._row_scale, -shift)
+        row_duals, eq_duals = duals[: self._n_inequalities], duals[self._n_inequalities :]
+        return Result(status, float(c @ x), x, np.maximum(row_duals, 0.0), eq_duals)
+
+    def _run(self, costs: np.ndarray, time_limit: float) -> str:
+        highs = self._highs
+        if not len(costs):  # HiGHS does not look at the rows of a model with no variables.
+            holds = (self._row_lower <= 0).all() and (self._row_upper >= 0).all()
+            return "optimal" if holds else "infeasible"
+        highs.changeColsCost(len(costs), self._columns, costs)
+        # An LP's clock runs on from one solve to the next.
+        spent = 0.0 if self._integer else highs.getRunTime()
+        highs.setOptionValue("time_limit", spent + time_limit)
+        highs.run()
+        status = _STATUSES.get(highs.getModelStatus().name)
+        # Presolve can call an unbounded model infeasible.
+        if status == "infeasible" and costs.any():
+            return "no optimum"
+        return status or self._run_carefully()
+
+    def _run_carefully(self) -> str:
+        """Starts afresh, with looser tolerances, after numerical trouble."""
+        highs = self._highs
+        tolerances = [name for name in _OPTIONS if name.endswith("tolerance")]
+        for presolve, tolerance in (("off", 1e-9), ("choose", 1e-7), ("off", 1e-7)):
+            highs.clearSolver()
+            highs.setOptionValue("presolve", presolve)
+            for name in tolerances:
+                highs.setOptionValue(name, tolerance)
+            highs.run()
+            status = highs.getModelStatus()
+            for name in tolerances:
+                highs.setOptionValue(name, _OPTIONS[name])
+            if status.name in _STATUSES:
+                return _STATUSES[status.name]
+        raise SolverFailed(
+            f"HiGHS stopped with the status '{highs.modelStatusToString(status)}'. Rescale the "
+            "rows and variables so that their numbers are of similar size."
+        )
+
+    def _each(self, values: Any) -> np.ndarray:
+        return np.full(len(self._columns), values, dtype=np.float64)
+
+
+def row_scales(rows: sparse.csr_array) -> np.ndarray:
+    """For each row, a power of two that brings its entries near 1 without rounding them."""
+    sizes, held = np.abs(rows.data), np.diff(rows.indptr) > 0
+    typical = np.ones(rows.shape[0])
+    if held.any():
+        largest = np.maximum.reduceat(sizes, rows.indptr[:-1][held])
+        smallest = np.minimum.reduceat(sizes, rows.indptr[:-1][held])
+        typical[held] = np.maximum(np.sqrt(largest) * np.sqrt(smallest), 1e-4 * largest)
+    return np.ldexp(1.0, np.clip(1 - np.frexp(typical)[1], -1000, 1000))
