@@ -40,11 +40,11 @@ class Learner(Params):
         X = as_examples(X, "X")
         if count(X) == 0:
             return []
-        inputs, w = self._scored(X)
         if pins is None:
-            best = inputs.best(w, count_threads(getattr(self, "n_jobs", None)))
+            inputs, w = self._scored(X)
+            best = inputs.best(w, self._n_threads)
         else:
-            best = self._best_with_pins(inputs, w, as_examples(pins, "pins"))
+            inputs, best = self._best_with_pins(X, as_examples(pins, "pins"))
         return self.task_._predictions(X, inputs, best)
 
     def predict_topk(self, X: Any, k: int) -> list[list[tuple[Any, float]]]:
@@ -68,8 +68,8 @@ class Learner(Params):
     def score(self, X: Any, Y: Any) -> float:
         """The task's headline metric, where higher is better."""
         X, Y = as_pairs(X, Y)
-        predicted = self.predict(X)
-        return float(self.task_.score(Y, predicted))
+        inputs, w = self._scored(X)
+        return self.task_._evaluate(X, Y, inputs, w, self._n_threads)
 
     def structure(self, x: Any) -> Structure:
         """The possible outputs for one input."""
@@ -137,14 +137,23 @@ class Learner(Params):
     def _scored(self, X: Any) -> tuple[Inputs, np.ndarray]:
         """Inputs, and the weights that fill their tables."""
         self._need_fit()
-        return self.task_._inputs(X), self.coef_
+        return self._weighted(self.task_._inputs(X))
 
-    def _best_with_pins(self, inputs: Inputs, w: np.ndarray, pins: Any) -> Ragged:
-        if len(pins) != len(inputs):
+    def _weighted(self, inputs: Inputs) -> tuple[Inputs, np.ndarray]:
+        """A kernel model swaps the inputs' features for their scores here."""
+        return inputs, self.coef_
+
+    @property
+    def _n_threads(self) -> int:
+        return count_threads(getattr(self, "n_jobs", None))
+
+    def _best_with_pins(self, X: Any, pins: Any) -> tuple[Inputs, Ragged]:
+        if len(pins) != count(X):
             raise ValueError(
-                f"X has {len(inputs)} examples but pins has {len(pins)}. Give one entry for "
+                f"X has {count(X)} examples but pins has {len(pins)}. Give one entry for "
                 "each, with None where nothing is known."
             )
+        inputs, w = self._weighted(self.task_._pinned_inputs(X, pins))
         best = []
         for i, decoder in enumerate(inputs.each_decoder()):
             table = inputs.table(i, w)
@@ -152,7 +161,7 @@ class Learner(Params):
                 if pins[i] is not None:
                     table[self.task_._forbidden(pins[i], decoder)] = -np.inf
                 best.append(decoder.argmax(table))
-        return Ragged.of(best)
+        return inputs, Ragged.of(best)
 
     def _need_fit(self) -> None:
         if not self.__sklearn_is_fitted__():

@@ -108,7 +108,7 @@ def make_problem(
     invalid_gold: str = "raise",
     learn: bool = True,
 ) -> Problem:
-    """Checks and encodes examples. With `learn` it fits the task, which must otherwise be fitted."""
+    """Checks and encodes examples. With `learn` it fits the task, else that must be fitted."""
     if invalid_gold not in INVALID_GOLD:
         raise ValueError(f"invalid_gold is {invalid_gold!r}. Choose from {INVALID_GOLD}.")
     if not (loss is None or isinstance(loss, Hamming) or callable(loss)) or loss is Hamming:

@@ -65,6 +65,10 @@ class Task(Params):
 
         return explicit_inputs(self, X, learn=False)
 
+    def _pinned_inputs(self, X: Sequence[Any], pins: Sequence[Any]) -> Inputs:
+        """`_inputs`, where any pruning keeps what is pinned."""
+        return self._inputs(X)
+
     def _to_output(self, y: Any, decoder: Decoder) -> Any:
         """The structure's output for a user's labels. The caller adds the example to errors."""
         return y
@@ -94,6 +98,12 @@ class Task(Params):
         """What `predict_topk` returns for example i. Override it if outputs need their input."""
         decoder = inputs.decoder(i)
         return [self._from_output(decoder.output(cells), decoder) for cells in best]
+
+    def _evaluate(
+        self, X: Sequence[Any], Y: Sequence[Any], inputs: Inputs, w: np.ndarray, n_threads: int = 1
+    ) -> float:
+        """A model's `score`. Override it if that needs more than the predictions."""
+        return float(self.score(Y, self._predictions(X, inputs, inputs.best(w, n_threads))))
 
     def _default_loss(self, Y: Sequence[Any], inputs: Inputs, gold: Ragged) -> Loss:
         return self._hamming._over_cells(inputs, gold)
