@@ -36,7 +36,7 @@ class Polytope(Structure):
 
     `z <= 1` is not implied. The matrices may be dense or sparse. Their last `n_aux` columns are
     auxiliary variables: continuous, with no score and no loss. The others are the parts, in C
-    order of `shape`, and an output is a 0/1 array of that shape. Do not change the arrays afterwards.
+    order of `shape`, and an output is a 0/1 array of that shape. Treat its arrays as read-only.
 
     >>> two_of_three = Polytope(np.eye(3), 1, [[1, 1, 1]], [2])
     >>> two_of_three.argmax([5, -1, -2])
@@ -80,6 +80,7 @@ class Polytope(Structure):
             "eq_names": _names(eq_names, "eq_names", len(self.b_eq)),
             "aux_names": _names(aux_names, "aux_names", self.n_aux),
         }
+        self._loops: dict[int, Loop | None] = {}
 
     @staticmethod
     def from_cvxpy(z: Any, constraints: Any) -> Polytope:
@@ -153,8 +154,8 @@ class Polytope(Structure):
             f"{len(self.b_eq)} equalities, {self.n_aux} auxiliary variables>"
         )
 
-    @cached_property
-    def _polytope(self) -> Polytope:
+    @property
+    def _polytope(self) -> Polytope:  # type: ignore[override]
         return self
 
     @cached_property
@@ -183,7 +184,16 @@ class Polytope(Structure):
         return is_ours(type(self).argmax)
 
     def _loop(self, relax: bool) -> Loop | None:
-        return None
+        from structures.lp._simplex_loops import INTEGER, RELAXED
+
+        return self._simplex(RELAXED if relax else INTEGER) if self._solved_by_lp() else None
+
+    def _simplex(self, mode: int) -> Loop | None:
+        from structures.lp.simplex import simplex_loop
+
+        if mode not in self._loops:
+            self._loops[mode] = simplex_loop(self, mode)
+        return self._loops[mode]
 
     def _oracle(self, relax: bool) -> Callable[[np.ndarray], np.ndarray]:
         if not self._solved_by_lp():
@@ -197,6 +207,14 @@ class Polytope(Structure):
         if not vars(self).get("_trainable"):
             solving.check_trainable(self)
             self._trainable = True
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "_loops": {}}
+
+    def __copy__(self) -> Polytope:
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self))
+        return twin
 
     def _saved(self) -> dict[str, Any]:
         names = {key: given and list(given) for key, given in self._given_names.items()}

@@ -5,8 +5,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-# HiGHS's tolerances are absolute, so the largest cost is always brought to about this size.
-_COST_SIZE = 1024.0
+# HiGHS's tolerances are absolute, so costs are scaled: the median to about 2^8, unless that
+# would take the largest past 2^22.
+_MEDIAN_EXPONENT, _LARGEST_EXPONENT = 8, 22
 _OPTIONS = {
     "output_flag": False,
     "primal_feasibility_tolerance": 1e-9,
@@ -106,10 +107,12 @@ class Model:
     def maximize(self, c: Any, time_limit: float = np.inf) -> Result:
         """The best point. A dual is the change in the maximum per unit of right-hand side."""
         c = self._each(c)
-        largest = np.abs(c).max(initial=0.0)
-        if not np.isfinite(largest):
+        if not np.isfinite(c).all():
             raise ValueError("The objective's coefficients must be finite.")
-        shift = int(np.frexp(_COST_SIZE)[1] - np.frexp(largest)[1])
+        exponents, shift = np.sort(np.frexp(c[c != 0])[1]), 0
+        if len(exponents):
+            median, largest = exponents[len(exponents) // 2], exponents[-1]
+            shift = int(min(_MEDIAN_EXPONENT - median, _LARGEST_EXPONENT - largest))
         status = self._run(np.ldexp(c, shift), time_limit)
         if status == "no optimum":
             status = self._run(np.zeros_like(c), time_limit)
