@@ -36,7 +36,7 @@ def look_up(
     size: int,
     learn: bool,
 ) -> tuple[int, int]:
-    """Writes each key's id, or -1. Returns how many it did before the table filled, and its size."""
+    """Writes each id, or -1. Returns how many it did before the table filled, and its size."""
     mask = len(slots) - 1
     for k in range(len(hashes)):
         first, length = bounds[k], bounds[k + 1] - bounds[k]

@@ -1,4 +1,4 @@
-"""Viterbi, k-best and forward-backward for chains of either order.
+"""Viterbi, k-best and forward-backward for chains.
 
 `ints` is (n, n_labels, order, tied). The table holds tokens by labels, then label pairs, then
 triples: one array of each for every position or, if tied, one for all. `reals` is empty, or 0 and
@@ -16,6 +16,8 @@ from structures.loop import ASK_PYTHON
 
 # A sum of scaled probabilities that is smaller may have lost terms to underflow.
 _SAFE_SUM = 1e-200
+# An unsigned index spares Numba's test for a negative one, which stops vectorisation.
+_at = np.uintp
 
 
 @jit
@@ -36,9 +38,8 @@ def _masked(table: np.ndarray, ints: np.ndarray, reals: np.ndarray) -> np.ndarra
     for cell in range(len(table)):
         masked[cell] = table[cell]
     for t in range(1 if ints[3] else n - 1):
-        pairs = masked[(n + t * size) * size :]
         for pair in range(size * size):
-            pairs[pair] += reals[pair]
+            masked[_at((n + t * size) * size + pair)] += reals[pair]
     for label in range(size):
         masked[label] += reals[size * size + label]
         masked[(n - 1) * size + label] += reals[size * size + size + label]
@@ -72,60 +73,89 @@ def viterbi(
     cells: np.ndarray,
     amounts: np.ndarray,
 ) -> int:
-    """The `Loop`. It keeps no backpointers, and finds them again along the best path only."""
-    n, size, order = ints[0], ints[1], ints[2]
+    """The first-order `Loop`. It keeps no backpointers, and finds those of the best path again."""
+    n, size = ints[0], ints[1]
     if n == 0:
         return 0
     if len(reals):
         table = _masked(table, ints, reals)
-    pairs, pair_step, edges, edge_step = _layout(ints)
-    groups = 1 if order == 1 or n == 1 else size
-    states = groups * size
-    # Each position has its states' best scores, then the same before its own cells were added.
-    work = np.empty(2 * n * states)
+    pairs, step, _, _ = _layout(ints)
+    # First the best score of each label at each position, then the same before its token's score.
+    work = np.empty(2 * pairs)
     for label in range(size):
         work[label] = table[label]
     for t in range(1, n):
-        for group in range(groups):
-            here = 2 * t * states + group * size
-            if t >= order:
-                last = 2 * (t - 1) * states + group
-                matrix = edges + (t - order) * edge_step + group * size
-                max_plus(work, here + states, last, groups, table, matrix, states, size)
-            else:
-                for label in range(size):
-                    work[here + states + label] = work[group]
-            # Unsigned indices spare Numba's test for negative ones, which blocks vectorising.
-            at, before, token = np.uint64(here), np.uint64(here + states), np.uint64(t * size)
-            for j in range(np.uint64(size)):
-                work[at + j] = work[before + j] + table[token + j]
-            if order == 2:
-                pair = np.uint64(pairs + (t - 1) * pair_step + group * size)
-                for j in range(np.uint64(size)):
-                    work[at + j] += table[pair + j]
+        max_plus(
+            work, pairs + t * size, (t - 1) * size, 1, table, pairs + (t - 1) * step, size, size
+        )
+        for cell in range(_at(t * size), _at((t + 1) * size)):
+            work[cell] = work[_at(pairs) + cell] + table[cell]
 
-    best, last = 0, 2 * (n - 1) * states
+    label, last = 0, pairs - size
+    for other in range(size):
+        if work[_at(last + other)] > work[_at(last + label)]:
+            label = other
+    if not work[last + label] > -np.inf:
+        return ASK_PYTHON
+    for t in range(n - 1, 0, -1):
+        cells[t], reached = t * size + label, work[pairs + t * size + label]
+        last, pair = (t - 1) * size, pairs + (t - 1) * step + label
+        label = 0
+        while label < size - 1 and work[_at(last + label)] + table[_at(pair)] != reached:
+            label, pair = label + 1, pair + size
+        cells[n + t - 1] = pair
+    cells[0] = label
+    for i in range(2 * n - 1):
+        amounts[_at(i)] = 1.0
+    return 2 * n - 1
+
+
+@jit
+def viterbi_second_order(
+    table: np.ndarray,
+    ints: np.ndarray,
+    reals: np.ndarray,
+    state: np.ndarray,
+    cells: np.ndarray,
+    amounts: np.ndarray,
+) -> int:
+    """`viterbi` over pairs of labels."""
+    n, size = ints[0], ints[1]
+    if n < 2:
+        return viterbi(table, ints, reals, state, cells, amounts)
+    if len(reals):
+        table = _masked(table, ints, reals)
+    pairs, pair_step, triples, triple_step = _layout(ints)
+    states, before = size * size, n * size * size
+    work = np.empty(2 * before)
+    for t in range(1, n):
+        for middle in range(size):
+            here, pair = t * states + middle * size, pairs + (t - 1) * pair_step + middle * size
+            if t > 1:
+                last, matrix = (t - 1) * states + middle, triples + (t - 2) * triple_step
+                max_plus(
+                    work, before + here, last, size, table, matrix + middle * size, states, size
+                )
+            for label in range(size):
+                reached = work[_at(before + here + label)] if t > 1 else table[middle]
+                own = table[_at(t * size + label)] + table[_at(pair + label)]
+                work[_at(here + label)] = reached + own
+
+    best, last = 0, before - states
     for label in range(size):
-        for group in range(groups):
-            if work[last + group * size + label] > work[last + best]:
-                best = group * size + label
+        for pair in range(label, states, size):
+            if work[last + pair] > work[last + best]:
+                best = pair
     if not work[last + best] > -np.inf:
         return ASK_PYTHON
-    group, cells[n - 1] = best // size, best % size
-    for t in range(n - 1, order - 1, -1):
-        best = group * size + cells[t]
-        reached = work[(2 * t + 1) * states + best]
-        at = np.uint64(2 * (t - 1) * states + group)
-        edge = np.uint64(edges + (t - order) * edge_step + best)
-        label = 0
-        while label < size - 1 and work[at] + table[edge] != reached:
-            label, at, edge = label + 1, at + np.uint64(groups), edge + np.uint64(states)
-        if order == 1:
-            cells[t - 1] = label
-        else:
-            cells[t - 1], group = group, label
-    if groups > 1:
-        cells[0] = group
+    cells[n - 2], cells[n - 1] = best // size, best % size
+    for t in range(n - 1, 1, -1):
+        pair = cells[t - 1] * size + cells[t]
+        reached, last = work[before + t * states + pair], (t - 1) * states + cells[t - 1]
+        label, triple = 0, triples + (t - 2) * triple_step + pair
+        while label < size - 1 and work[last + label * size] + table[triple] != reached:
+            label, triple = label + 1, triple + states
+        cells[t - 2] = label
     count = write_cells(ints, cells)
     for i in range(count):
         amounts[i] = 1.0

@@ -19,7 +19,7 @@ from structures.loop import Loop
 if TYPE_CHECKING:
     from structures.polytope import Polytope
 
-MAX_ENTRIES = 200_000_000  # in any one array of scores or of a dynamic program
+MAX_ENTRIES = 100_000_000  # in any one array of scores or of a dynamic program
 MAX_POLYTOPE_PARTS = 20_000_000
 _KINDS = ("label", "pair", "triple")
 
@@ -153,7 +153,8 @@ class Chain(Structure):
 
     def _viterbi(self, tied: bool) -> Loop:
         ints = np.array([self.n, self.n_labels, self.order, tied], np.int64)
-        loop = Loop(loops.viterbi, ints, sum(positions for positions, _ in self._kinds))
+        function = loops.viterbi if self.order == 1 else loops.viterbi_second_order
+        loop = Loop(function, ints, sum(positions for positions, _ in self._kinds))
         if self.allowed is None:
             return loop
         allowed = [self.allowed[:-1, :-1].ravel(), self.allowed[-1, :-1], self.allowed[:-1, -1]]
@@ -165,7 +166,7 @@ class Chain(Structure):
             raise ValueError(
                 f"the output has shape {labels.shape}, but must be {self.n} labels, one a position"
             )
-        if labels.dtype.kind not in "biuf" or not np.isin(labels, range(self.n_labels)).all():
+        if labels.dtype.kind not in "biuf" or not set(labels.tolist()) <= set(range(self.n_labels)):
             raise ValueError(f"labels must be whole numbers from 0 to {self.n_labels - 1}")
         return labels.astype(np.int64)
 
