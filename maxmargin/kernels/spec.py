@@ -19,22 +19,11 @@ HELP = (
 )
 MAX_SPEC_LENGTH = 2000
 
-_CLASSES = [
-    "Linear",
-    "Polynomial",
-    "RBF",
-    "Sigmoid",
-    "Subtree",
-    "SubsetTree",
-    "PartialTree",
-    "Subsequence",
-    "Spectrum",
-    "Normalized",
-    "Field",
-    "Nystroem",
-    "Indefinite",
-    "Precomputed",
-]
+_CLASSES = (
+    *("Linear", "Polynomial", "RBF", "Sigmoid"),
+    *("Subtree", "SubsetTree", "PartialTree", "Subsequence", "Spectrum"),
+    *("Normalized", "Field", "Nystroem", "Indefinite", "Precomputed"),
+)
 _NAMES = {name.lower(): name for name in _CLASSES} | {
     "poly": "Polynomial",
     "gaussian": "RBF",

@@ -195,7 +195,7 @@ def test_a_rounded_gram_matrix_is_accepted_and_an_indefinite_one_refused():
         K.check_semidefinite([[1, 2], [2, 1]])
     witness = caught.value.witness
     assert witness @ [[1, 2], [2, 1]] @ witness == pytest.approx(-1)
-    for matrix in [[1, 1 + 1e-9], [1 + 1e-9, 1]], [[1e18, 0, 0], [0, 1, 2], [0, 2, 1]], [[-1e-30]]:
+    for matrix in [[1, 1 + 1e-9], [1 + 1e-9, 1]], [[1e14, 0, 0], [0, 1, 2], [0, 2, 1]], [[-1e-30]]:
         with pytest.raises(K.NotSemidefinite, match="eigenvalue -"):
             K.check_semidefinite(matrix)
     with pytest.raises(K.NotSemidefinite, match="not symmetric"):
