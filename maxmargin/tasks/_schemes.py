@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from maxmargin.metrics._spans import _parts
+
 SCHEMES = ("bio", "iob1", "bioes")
-_SYNONYMS = {"L": "E", "U": "S", "M": "I"}  # BILOU and BMES spell BIOES differently.
 _PREFIXES = {"bio": "BIO", "iob1": "BIO", "bioes": "BIOES"}
 # Real corpora have a few slips, but labels that break a scheme more often follow another.
 _MOST_SLIPS = 0.02
@@ -57,6 +58,5 @@ def _any_length(allowed: np.ndarray) -> bool:
 
 def _split(label: Any) -> tuple[str, str]:
     """A label's prefix, or "?" if it has none, and the kind of its span."""
-    if not isinstance(label, str) or not label or label[1:2] not in ("", "-", "_"):
-        return "?", ""
-    return _SYNONYMS.get(label[0], label[0]), label[2:]
+    prefix, kind = _parts(label)
+    return ("?" if prefix == "O" != label else prefix), kind

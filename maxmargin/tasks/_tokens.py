@@ -75,6 +75,12 @@ class TokenReader(Saveable):
             reader = cls(form, Vocabulary() if form == "items" else None)
         return reader, reader._read(X, lengths, learn=True)
 
+    @staticmethod
+    def has_bare_words(X: Sequence[Any]) -> bool:
+        """Whether the first token is a string, rather than features or columns."""
+        full = np.flatnonzero(sentence_lengths(X))
+        return len(full) > 0 and not sparse.issparse(x := X[full[0]]) and isinstance(_first(x), str)
+
     def read(self, X: Sequence[Any]) -> Tokens:
         """The tokens of more sentences. Features that training never saw are dropped."""
         return self._read(X, sentence_lengths(X), learn=False)

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Hashable, Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import product
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from scipy import sparse
 
+from structures._arguments import whole_number
+from structures._names import LazyNames
 from structures.base import Structure
 from structures.catalog import _chain_loops as loops
 from structures.decoder import Decoder
@@ -20,7 +23,6 @@ if TYPE_CHECKING:
     from structures.polytope import Polytope
 
 MAX_ENTRIES = 100_000_000  # in any one array of scores or of a dynamic program
-MAX_POLYTOPE_PARTS = 20_000_000
 _KINDS = ("label", "pair", "triple")
 
 
@@ -43,7 +45,7 @@ class Chain(Structure):
     """
 
     def __init__(self, n: int, n_labels: int, order: int = 1, *, allowed: Any = None) -> None:
-        self.n, self.n_labels = whole(n, "n", 0), whole(n_labels, "n_labels", 1)
+        self.n, self.n_labels = whole_number(n, "n", 0), whole_number(n_labels, "n_labels", 1)
         if order not in (1, 2):
             raise ValueError(f"order must be 1 or 2, but is {order!r}.")
         self.order = int(order)
@@ -72,37 +74,13 @@ class Chain(Structure):
     @cached_property
     def part_names(self) -> Sequence[str]:
         """Such as `label[2,0]`, and `pair[2,0,1]` for label 0 at position 2 and 1 after it."""
-        return self._named_parts([str(label) for label in range(self.n_labels)])
+        return self._named_parts(range(self.n_labels))
 
     def polytope(self) -> Polytope:
         """A unit flow along the chain: each pair or triple agrees with what it overlaps."""
-        from structures.polytope import Polytope
+        from structures.catalog import _chain_polytope
 
-        if self.n_parts > MAX_POLYTOPE_PARTS:
-            raise TooLarge(
-                f"The polytope of {self!r} has {self.n_parts:,} parts, and MAX_POLYTOPE_PARTS is "
-                f'{MAX_POLYTOPE_PARTS:,}. Use argmax, or solver="smo", which need no polytope.'
-            )
-        size, all_names = self.n_labels, self.part_names
-        parts = sparse.eye_array(self.n_parts, format="csr")
-        rows = [_sums(parts, np.arange(size)[None])] if self.n else [parts]
-        names = ["one_first_label"] if self.n else []
-        ids = self._part_ids()
-        for short, long in zip(ids, ids[1:], strict=False):
-            width = short.shape[1]
-            sides = {
-                "leave": (short[:-1], long.reshape(-1, width, size)),
-                "enter": (short[1:], long.reshape(-1, size, width).swapaxes(1, 2)),
-            }
-            for side, (totals, terms) in sides.items():
-                rows.append(_sums(parts, terms.reshape(-1, size)) - parts[totals.ravel()])
-                names += [f"{side}_{all_names[part]}" for part in totals.ravel()]
-        if len(forbidden := self._forbidden_parts()):
-            rows.append(_sums(parts, forbidden[None]))
-            names.append("only_allowed_pairs")
-        b_eq = (np.arange(len(names)) == 0).astype(np.float64)
-        A_eq = sparse.vstack(rows, format="csr")
-        return Polytope(A_eq=A_eq, b_eq=b_eq, part_names=all_names, eq_names=names)
+        return _chain_polytope.polytope(self)
 
     def decode(self, z: Any) -> np.ndarray:
         """The label at each position."""
@@ -147,6 +125,12 @@ class Chain(Structure):
     def _sum_product(self, scores: np.ndarray) -> tuple[float, np.ndarray]:
         return _sum_product(scores, self._own_loop())
 
+    def _lp_duals(self, scores: Any) -> tuple[np.ndarray, np.ndarray]:
+        """Optimal row and equality duals of `polytope()`, with no LP."""
+        from structures.catalog import _chain_polytope
+
+        return np.empty(0), _chain_polytope.eq_duals(self, self._flat_scores(scores))
+
     def _key(self) -> Hashable:
         allowed = None if self.allowed is None else self.allowed.tobytes()
         return type(self), self.n, self.n_labels, self.order, allowed
@@ -187,25 +171,8 @@ class Chain(Structure):
             rule = f"label {names[labels[t]]} at position {t} may not follow {names[labels[t - 1]]}"
         return f"{rule} (row only_allowed_pairs)"
 
-    def _named_parts(self, names: Sequence[str]) -> list[str]:
-        parts: list[str] = []
-        for k, (positions, _) in enumerate(self._kinds):
-            runs = [",".join(run) for run in product(names, repeat=k + 1)] if positions else []
-            parts += [f"{_KINDS[k]}[{t},{run}]" for t in range(positions) for run in runs]
-        return parts
-
-    def _part_ids(self) -> list[np.ndarray]:
-        """The numbers of the label, pair and triple parts, each with a row per position."""
-        ends = np.cumsum([positions * width for positions, width in self._kinds])
-        pieces = np.split(np.arange(self.n_parts), ends[:-1])
-        return [piece.reshape(shape) for piece, shape in zip(pieces, self._kinds, strict=True)]
-
-    def _forbidden_parts(self) -> np.ndarray:
-        if self.allowed is None or self.n == 0:
-            return np.empty(0, np.int64)
-        (labels, pairs, *_), barred = self._part_ids(), ~self.allowed
-        ends = np.union1d(labels[0, barred[-1, :-1]], labels[-1, barred[:-1, -1]])
-        return np.concatenate([ends, pairs[:, barred[:-1, :-1].ravel()].ravel()])
+    def _named_parts(self, labels: Sequence[Any]) -> Sequence[str]:
+        return LazyNames(self.n_parts, partial(_part_name, self._kinds, labels))
 
     def _allowed_paths(self, allowed: np.ndarray) -> Iterator[list[int]]:
         # can_end[k] marks the labels that can be followed by exactly k more.
@@ -222,7 +189,7 @@ class Chain(Structure):
             stack += [[*path, label] for label in np.flatnonzero(onward)[::-1]]
 
     def _best_paths(self, table: np.ndarray, loop: Loop, k: int) -> np.ndarray:
-        k = min(whole(k, "k", 0), self.n_labels ** min(self.n, 64))
+        k = min(whole_number(k, "k", 0), self.n_labels ** min(self.n, 64))
         if self.n == 0 or k == 0:
             return np.empty((k, self.n), np.int32)
         if self.n * self.n_labels**self.order * k > MAX_ENTRIES:
@@ -292,10 +259,12 @@ class ChainDecoder(Decoder):
         return _sum_product(np.require(table, np.float64, ["C", "W"]), self._viterbi)
 
 
-def whole(value: Any, name: str, least: int) -> int:
-    if not isinstance(value, int | np.integer) or value < least:
-        raise ValueError(f"{name} must be a whole number of at least {least}, but is {value!r}.")
-    return int(value)
+def _part_name(kinds: list[tuple[int, int]], labels: Sequence[Any], part: int) -> str:
+    k = 0
+    while part >= math.prod(kinds[k]):
+        k, part = k + 1, part - math.prod(kinds[k])
+    position, *run = np.unravel_index(part, (kinds[k][0], *[len(labels)] * (k + 1)))
+    return f"{_KINDS[k]}[{position},{','.join(str(labels[label]) for label in run)}]"
 
 
 def _cells(labels: np.ndarray, loop: Loop) -> np.ndarray:
@@ -316,10 +285,3 @@ def _sum_product(table: np.ndarray, loop: Loop) -> tuple[float, np.ndarray]:
             "pin fewer parts."
         )
     return float(log_partition), expected
-
-
-def _sums(parts: sparse.csr_array, terms: np.ndarray) -> sparse.csr_array:
-    """A row for each row of `terms`, that adds up the parts which it lists."""
-    starts = np.arange(len(terms) + 1) * terms.shape[1]
-    entries = (np.ones(terms.size), terms.ravel(), starts)
-    return sparse.csr_array(entries, (len(terms), parts.shape[1]))
