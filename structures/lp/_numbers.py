@@ -8,16 +8,18 @@ from math import gcd, lcm
 Rational = int | Fraction
 
 MAX_DENOMINATOR = 10**6
-_ROUNDING = 1e-15  # A few units in the last place: what a product or two can add.
+_ROUNDING = 5e-15  # What a few operations add, or a spreadsheet's fifteen digits lose.
 
 
 @lru_cache(maxsize=4096)
 def simple_fraction(value: float) -> Fraction | None:
     """The fraction with a small denominator that differs from `value` only by rounding."""
+    if value.is_integer():
+        return Fraction(value if abs(value) <= 2**53 else repr(value))
     near = Fraction(value).limit_denominator(MAX_DENOMINATOR)
     close = abs(float(near) - value) <= _ROUNDING * abs(value)
     # Every large number has such a neighbour by chance, which says nothing of what was meant.
-    unlikely = near.denominator == 1 or abs(near.numerator) * near.denominator <= 10**13
+    unlikely = abs(near.numerator) * near.denominator <= 10**12
     return near if close and unlikely else None
 
 

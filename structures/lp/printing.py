@@ -27,9 +27,7 @@ _ESCAPES = {c: "\\" + c for c in "#$%&_{}"} | {
 _GREEK = {"alpha", "beta", "gamma", "delta", "lambda", "mu", "nu", "xi", "pi", "theta"}
 
 
-def expression(
-    terms: Iterable[tuple[Any, str]], constant: float = 0.0, latex: bool = False
-) -> str:
+def expression(terms: Iterable[tuple[Any, str]], constant: float = 0.0, latex: bool = False) -> str:
     """A sum of (coefficient, name) terms, such as `x - 1/2 y + 3`."""
     number, name = (_latex_number, _latex_name) if latex else (show, str)
     pieces = []
@@ -78,23 +76,16 @@ def program_latex(lp: LinearProgram, max_rows: int = 200) -> str:
 
 def polytope_text(polytope: Polytope, max_rows: int = 200) -> str:
     """A polytope's rows, with the names of its parts."""
-    names, count = variable_names(polytope), len(polytope.b) + len(polytope.b_eq)
+    names, count = polytope._variable_names, len(polytope.b) + len(polytope.b_eq)
     lines = _listed(polytope_rows(polytope), count, names, max_rows)
     return "\n".join([*(line[2:] for line in lines), "all variables >= 0"])
 
 
 def polytope_latex(polytope: Polytope, max_rows: int = 200) -> str:
     """A polytope's rows as a LaTeX array."""
-    names, count = variable_names(polytope), len(polytope.b) + len(polytope.b_eq)
+    names, count = polytope._variable_names, len(polytope.b) + len(polytope.b_eq)
     lines = _latex_rows(polytope_rows(polytope), count, names, max_rows)
     return _array("ll", [*lines, r"\text{all variables} \ge 0"])
-
-
-def variable_names(polytope: Polytope) -> list[str]:
-    """The names of the parts, then of the auxiliaries."""
-    n_aux = polytope.A.shape[1] - polytope.n_parts
-    aux_names = getattr(polytope, "aux_names", None) or [f"aux[{k}]" for k in range(n_aux)]
-    return [*polytope.part_names, *aux_names]
 
 
 def polytope_rows(polytope: Polytope) -> Iterator[Row]:

@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
+from structures.errors import TooLarge
 from structures.lp import _arguments
 
 if TYPE_CHECKING:
-    from structures.lp._exact import System
+    from structures.lp._exact import Constraint
     from structures.lp._solving import Solution
 
 
@@ -91,7 +92,7 @@ class LinearProgram:
         self.integer = _arguments.mask(integer, self.variable_names, "integer")
         self.auxiliary = _arguments.mask(auxiliary, self.variable_names, "auxiliary")
         self._named = variable_names is not None
-        self._exact: System | None = None  # Set by a reader whose numbers floats cannot hold.
+        self._exact: dict[int, Constraint] = {}  # A file's rows that floats cannot hold.
 
     def solve(self, time_limit: float | None = None) -> Solution:
         """The `status`, and at an optimum the `value`, `x`, `row_duals` and `eq_duals`."""
@@ -171,7 +172,11 @@ class LinearProgram:
         from structures.lp._exact import System
         from structures.lp._vertices import generators
 
-        found = generators(System.of_program(self), Budget(time_limit))
+        budget = Budget(time_limit)
+        try:
+            found = generators(System.of_program(self, budget), budget)
+        except TooLarge as error:
+            raise TooLarge(f"The vertices cannot be listed: {error}.") from None
         points = [] if found.lines else sorted(found.points)
         rays = sorted(found.rays + found.lines + [tuple(-v for v in d) for d in found.lines])
         kind, n = object if exact else np.float64, self.n_variables

@@ -1,7 +1,6 @@
 """Writes linear and quadratic programs in formats that other solvers read."""
 
 import csv
-import gzip
 import io
 import os
 import re
@@ -15,15 +14,17 @@ from scipy import sparse
 from structures.lp._arguments import distinct
 from structures.lp._numbers import digits, fraction
 from structures.lp.program import LinearProgram
+from structures.text import write_text
 
 _OBJECTIVE = "objective"
 _BRACKETS = str.maketrans("[]", "()")
+_INDEXED = re.compile(r"[\w.]+(\([\w,.]*\)[\w.]*)*")
 # Words that open a section, and beginnings that some readers take for a number.
 _RESERVED = re.compile(
-    r"(?:[\d.,()]|inf|nan|e\d*$|(?:max|min)(?:imi[sz]e|imum)?$|(?:s\.?t\.?|subject|such|to|that"
-    r"|bounds?|free|gen|generals?|int|integers?|bin|binary|binaries|semis?|sos|end|endata"
+    r"(?:[\d.,()]|inf|nan|(?:max|min)(?:imi[sz]e|imum)?\.?$|(?:s\.?t\.?|subject|such|to|that"
+    r"|bounds?|free|gen|generals?|int|integers?|bin|binary|binaries|semis?|sos[12]?|sec|end|endata"
     r"|aux|auxiliary|auxiliaries|constraints|name|objsense|rows|columns|rhs|ranges|marker"
-    r"|qsection|qcmatrix|csection)$|$)",
+    r"|qsection|qcmatrix|csection|urs|unrestricted)$|$)",
     re.IGNORECASE,
 )
 
@@ -50,22 +51,15 @@ def write_program(lp: LinearProgram, path: str | os.PathLike[str], quadratic: An
         raise ValueError(f"A .{kind} file cannot mark integer variables. Write .lp or .mps.")
     else:
         lines = (_ine_lines if kind == "ine" else _csv_lines)(lp)
-    path = Path(path)
-    draft = path.with_name(f".{path.name}.{os.getpid()}.part")
-    opener: Any = gzip.open if path.suffix.lower() == ".gz" else open
-    try:
-        with opener(draft, "wt", encoding="utf-8", newline="\n") as file:
-            file.writelines(line + "\n" for line in lines)
-        draft.replace(path)
-    except OSError as error:
-        raise OSError(error.errno, error.strerror, str(path)) from None
-    finally:
-        draft.unlink(missing_ok=True)
+    write_text(path, "".join(line + "\n" for line in lines))
 
 
 def legal_names(names: Iterable[str], taken: Sequence[str] = ()) -> list[str]:
     """Distinct names that every reader of LP and MPS files takes."""
-    legal = [re.sub(r"[^A-Za-z0-9_(),.]", "_", n.translate(_BRACKETS))[:240] for n in names]
+    legal = []
+    for name in names:
+        name = re.sub(r"[^A-Za-z0-9_(),.]", "_", name.translate(_BRACKETS))[:240]
+        legal.append(name if _INDEXED.fullmatch(name) else re.sub("[(),]", "_", name))
     return distinct(["_" + name if _RESERVED.match(name) else name for name in legal], taken)
 
 

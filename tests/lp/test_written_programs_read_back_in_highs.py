@@ -58,6 +58,6 @@ def test_a_failed_write_leaves_nothing(tmp_path):
     lp = LinearProgram([1], [[1]], [1])
     with pytest.raises(ValueError, match=r"End it in \.lp"):
         lp.write(tmp_path / "model.txt")
-    with pytest.raises(FileNotFoundError, match="model.lp'"):
+    with pytest.raises(FileNotFoundError, match="does not exist"):
         lp.write(tmp_path / "missing" / "model.lp")
     assert not list(tmp_path.iterdir())

@@ -1,0 +1,140 @@
+"""A and b from a spreadsheet: a row per constraint, and a column per variable."""
+
+import re
+from collections.abc import Callable
+from math import inf
+
+from structures.lp._draft import INFINITY, NUMBER, Draft
+from structures.lp._numbers import Rational, fraction
+from structures.lp.program import LinearProgram
+from structures.text import Table, Text, read_table, shown
+from structures.text.table import column_key, is_number
+
+RELATIONS = {
+    **dict.fromkeys(("<=", "=<", "<", "≤", "le", "leq", "l"), "<="),
+    **dict.fromkeys((">=", "=>", ">", "≥", "ge", "geq", "g"), ">="),
+    **dict.fromkeys(("=", "==", "eq", "e"), "="),
+}
+_RHS = ("rhs", "right hand side", "bound", "limit", "b")
+_LABELS = ("", "name", "row", "constraint", "label", "id", "#")
+_OBJECTIVE = re.compile(r"(max|min)(imi[sz]e|imum)?|obj(ective)?|costs?|c")
+
+
+def read(text: Text) -> LinearProgram:
+    return _Reader(text).program()
+
+
+def _relation(cell: str) -> str | None:
+    return RELATIONS.get(cell.lower().lstrip("'"))  # Spreadsheets need a quote before =.
+
+
+def _is_numeric(cell: str) -> bool:
+    return bool(is_number(cell) or NUMBER.fullmatch(cell) or INFINITY.fullmatch(cell))
+
+
+class _Reader:
+    def __init__(self, text: Text) -> None:
+        self.draft, self.error = Draft(text), text.error
+        kept = ["" if re.match(r'[\s"]*#\s*\w', line) else line for line in text.lines]
+        table = self.table = read_table(Text(text.name, "\n".join(kept)), header=False)
+        if table.faults:
+            raise table.faults[0]
+        self._header_line = table.lines[0]
+        if _starts_with_header(table):
+            table.header, table.rows, table.lines = table.rows[0], table.rows[1:], table.lines[1:]
+        if not table.rows:
+            raise self.error(self._header_line, "the table has no rows below its header.")
+        self._find_columns()
+        self._parse = table.number_parser([*self._variables, self._rhs])
+
+    def _find_columns(self) -> None:
+        table = self.table
+        columns = list(range(len(table.rows[0])))
+        keys = [column_key(name) for name in table.header or ["?"] * len(columns)]
+
+        def mostly(k: int, test: Callable[[str], object]) -> bool:
+            filled = [row[k] for row in table.rows if row[k]]
+            return 2 * sum(bool(test(cell)) for cell in filled) > len(filled)
+
+        self._relations = next((k for k in columns[::-1] if mostly(k, _relation)), None)
+        columns = [k for k in columns if k != self._relations]
+        named = columns and (keys[columns[0]] in _LABELS or mostly(columns[0], _is_word))
+        self._labels = columns.pop(0) if named else None
+        if len(columns) < 2:
+            reason = "the table needs a column for each variable, and then one for b."
+            raise self.error(self._header_line, reason)
+        # A last column of another name is still b, and then a column `b` before it is a variable.
+        self._rhs = next((k for k in columns if keys[k] in _RHS[:2]), columns[-1])
+        if self._relations is not None and self._relations + 1 in columns[-1:]:
+            self._rhs = self._relations + 1
+        elif keys[columns[0]] == "b" and keys[self._rhs] not in _RHS:
+            self.draft.notice(self._header_line, "the last column is taken as the right-hand side.")
+        self._variables = [k for k in columns if k != self._rhs]
+        header = table.header or [""] * len(keys)
+        self.draft.named = any(_is_word(header[k]) for k in self._variables)
+        for j, k in enumerate(self._variables):
+            name = header[k] if self.draft.named and header[k] else f"x{j + 1}"
+            if self.draft.variable(name) != j:
+                raise self.error(self._header_line, f"two columns are named {shown(name)}.")
+
+    def program(self) -> LinearProgram:
+        draft, has_objective = self.draft, False
+        for row, line in zip(self.table.rows, self.table.lines, strict=True):
+            label = "" if self._labels is None else row[self._labels]
+            written = "" if self._relations is None else row[self._relations]
+            key, bare = column_key(label), not written and not row[self._rhs]
+            if _OBJECTIVE.fullmatch(written.lower()):
+                key, bare = written.lower(), True
+            cells = [row[k] for k in self._variables]
+            lacks_relation = self._relations is not None and not written
+            if _OBJECTIVE.fullmatch(key) and (bare or lacks_relation or len(key) == 8):
+                if has_objective:
+                    raise self.error(line, "a second objective. Keep only one.")
+                has_objective, draft.sense = True, "min" if key[:3] in ("min", "cos") else "max"
+                if key[:3] not in ("min", "max"):
+                    draft.notice(line, f"this row is taken as the objective to {draft.sense}imise.")
+                draft.costs = dict(enumerate(self._number(cell, line) for cell in cells))
+                draft.constant = self._number(row[self._rhs], line)
+            elif bare and key.split(" ")[0] in ("lower", "upper", "aux", "auxiliary"):
+                self._flags(key, cells, line)
+            elif not row[self._rhs]:
+                raise self.error(line, "the right-hand side is empty. Write 0 if that is meant.")
+            elif relation := "<=" if self._relations is None else _relation(written):
+                terms = dict(enumerate(self._number(cell, line) for cell in cells))
+                rhs = self._number(row[self._rhs], line)
+                draft.add_row(label or f"r{draft.n_rows + 1}", terms, relation, rhs, line)
+            else:
+                raise self.error(line, f"expected <=, >= or =, but found {shown(written)}.")
+        return draft.program()
+
+    def _flags(self, key: str, cells: list[str], line: int) -> None:
+        draft = self.draft
+        for (name, j), cell in zip(draft.variables.items(), cells, strict=True):
+            if key.startswith("aux"):
+                if cell.lower() in ("x", "yes", "true") or self._number(cell, line):
+                    draft.auxiliary.append((line, name))
+            elif cell:
+                infinite = -inf if cell[0] == "-" else inf
+                value = infinite if INFINITY.fullmatch(cell) else self._number(cell, line)
+                relation = ">=" if key.startswith("lower") else "<="
+                draft.set_bound(j, relation, float(value), line)
+
+    def _number(self, cell: str, line: int) -> Rational:
+        if re.fullmatch(r"[-+\u2212]?[0-9]+(/[0-9]+)?", cell or "0"):
+            return self.draft.number(cell or "0", line)
+        try:
+            return fraction(self._parse(cell))
+        except ValueError as error:
+            raise self.error(line, f"{error}.") from None
+
+
+def _is_word(cell: str) -> bool:
+    return bool(cell) and not _is_numeric(cell)
+
+
+def _starts_with_header(table: Table) -> bool:
+    """A header has words and no numbers, or counts the columns after an empty corner."""
+    first = table.rows[0]
+    if not any(map(_is_numeric, first)):
+        return True
+    return len(first) > 2 and first == ["", *map(str, range(len(first) - 1))]
