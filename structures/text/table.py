@@ -18,6 +18,7 @@ _SEPARATORS = "\t;,|"
 _SAMPLE = 60
 _SPACES = " \t\xa0"
 _NUMBER = re.compile(r"[-+\u2212]?[.,]?\d[\d.,'\u2019 \xa0\u202f]*([eE][-+]?\d+)?")
+_PLAIN = re.compile(r"-?[0-9]{1,99}(\.[0-9]+)?")
 # 1,234 or 1.234: a fraction, or a thousand and more.
 _EITHER = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 _GROUPED = {
@@ -57,6 +58,8 @@ class Table:
         other, grouped = "," if mark == "." else ".", _GROUPED[mark]
 
         def parse(cell: str) -> float:
+            if mark == "." and _PLAIN.fullmatch(cell):
+                return float(cell)
             plain = cell.replace("\u2212", "-")
             if grouped.fullmatch(plain):
                 plain = re.sub(rf"[^-+\d{mark}]", "", plain)
@@ -113,10 +116,17 @@ def is_number(cell: str) -> bool:
     return _NUMBER.fullmatch(cell) is not None
 
 
-def read_table(source: Source, encoding: str | None = None, *, header: bool | None = None) -> Table:
+def read_table(
+    source: Source,
+    encoding: str | None = None,
+    *,
+    header: bool | None = None,
+    names: Sequence[str] = (),
+) -> Table:
     """Reads a table separated by tabs, semicolons, commas, bars or spaces.
 
-    With `header=None`, the first row is a header if it has a word above a column of numbers.
+    With `header=None`, the first row is a header if it has words above columns of numbers.
+    Where no column has numbers, any of the expected `names` makes it one.
     """
     text = read_text(source, encoding)
     declared = re.fullmatch(r'"?sep=(.)"?\s*', text.lines[0], re.I) if text.lines else None
@@ -127,7 +137,7 @@ def read_table(source: Source, encoding: str | None = None, *, header: bool | No
         raise text.error(None, "the table has no rows.")
     rows = _without_empty_columns(_without_title(text, rows))
     if header is None:
-        header = _starts_with_header([cells for _, cells in rows[:_SAMPLE]])
+        header = _starts_with_header([cells for _, cells in rows[:_SAMPLE]], names)
     table = Table(text, separator, rows[0][1] if header else None)
     width = len(rows[0][1]) if header else _usual_width(rows)
     for line, cells in rows[bool(header) :]:
@@ -240,7 +250,7 @@ def _without_empty_columns(rows: list[_Row]) -> list[_Row]:
     return [(line, [c for k, c in enumerate(cells) if k not in empty]) for line, cells in rows]
 
 
-def _starts_with_header(rows: list[list[str]]) -> bool:
+def _starts_with_header(rows: list[list[str]], names: Sequence[str]) -> bool:
     first, rest = rows[0], [row for row in rows[1:] if len(row) == len(rows[0])]
     numeric = [
         k for k in range(len(first)) if sum(is_number(row[k]) for row in rest) > len(rest) / 2
@@ -251,7 +261,9 @@ def _starts_with_header(rows: list[list[str]]) -> bool:
         # Frames that were saved without names count their columns from 0.
         counted = len(cells) > 2 and cells == [str(k) for k in range(len(cells))]
         return counted or n_words >= max(1, len(cells) / 2)
+    if any(map(is_number, first)):
+        return False
+    if set(map(column_key, first)) & set(map(column_key, names)):
+        return True
     # With words only, a header is a row whose cells never occur again in their columns.
-    return not any(map(is_number, first)) and not any(
-        cell == row[k] for row in rest for k, cell in enumerate(first)
-    )
+    return len(rest) > 1 and not any(cell == row[k] for row in rest for k, cell in enumerate(first))

@@ -1,0 +1,137 @@
+"""What all readers share: walking over records, and refusing or skipping bad ones."""
+
+import contextlib
+import gc
+import math
+import re
+import warnings
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, TypeVar
+
+from structures.text import FormatError, Notice, Source, Text, fields, read_text, shown
+
+T = TypeVar("T")
+
+MAX_SENTENCE_TOKENS = 100_000
+
+NUMBER = r"[-+]?+(?:[0-9]++\.?+[0-9]*+|\.[0-9]++)(?:[eE][-+]?+[0-9]++)?+"
+_NUMBER = re.compile(NUMBER)
+# What `str.split` takes for a space besides spaces, tabs and line ends.
+_OTHER_SPACES = "\x0b\x0c\x1c\x1d\x1e\x1f\x85\xa0\u1680\u2028\u2029\u202f\u205f\u3000" + "".join(
+    map(chr, range(0x2000, 0x200B))
+)
+
+
+class BadRecord(Exception):
+    """A fault in the record being read, `offset` lines below its first."""
+
+    def __init__(self, reason: str, offset: int = 0) -> None:
+        self.reason, self.offset = reason, offset
+
+
+class Reading:
+    """One pass over a file, which notes where its examples start and which records are bad."""
+
+    def __init__(self, source: Source, encoding: str | None, skip_bad: bool) -> None:
+        self.text = read_text(source, encoding)
+        self.skip_bad = skip_bad
+        self.lines: list[int] = []
+        self.skipped: list[FormatError] = []
+
+    def fault(self, line: int | None, reason: str) -> None:
+        error = self.text.error(line, reason)
+        if not self.skip_bad:
+            error.add_note("To skip and count such records, give --skip-bad (skip_bad=True).")
+            raise error from None
+        self.skipped.append(error)
+
+    def parsed(self, records: Iterable[tuple[int, Any]], parse: Callable[[Any], T]) -> list[T]:
+        """`parse` of each good record. It may raise `BadRecord`, or return None for no example."""
+        results = []
+        with _no_collection():
+            for line, record in records:
+                try:
+                    result = parse(record)
+                except BadRecord as bad:
+                    self.fault(line + bad.offset, bad.reason)
+                    continue
+                if result is not None:
+                    results.append(result)
+                    self.lines.append(line)
+        return results
+
+    def finished(self) -> dict[str, Any]:
+        """Reports what was skipped, and returns the fields that every `Dataset` has."""
+        self.skipped.sort(key=lambda error: error.line or 0)
+        n = len(self.skipped)
+        if not self.lines:
+            reason = f" Every record is bad, the first being {self.skipped[0]}" if n else ""
+            raise self.text.error(None, f"the file holds no examples.{reason}")
+        if n:
+            count = "1 bad record:" if n == 1 else f"{n:,} bad records, the first being"
+            warnings.warn(f"Skipped {count} {self.skipped[0]}", Notice, stacklevel=3)
+        return {"text": self.text, "lines": self.lines, "skipped": self.skipped}
+
+
+def filled_lines(text: Text, comment: str | None = None) -> Iterator[tuple[int, str]]:
+    """Each line that is neither blank nor a comment, trimmed, with its number."""
+    for number, line in enumerate(text.lines, 1):
+        line = line.strip(" \t")
+        if line and not (comment and line.startswith(comment)):
+            yield number, line
+
+
+def blocks(lines: list[str]) -> Iterator[tuple[int, list[str]]]:
+    """Each run of lines that are not blank, with the number of its first line."""
+    start = 0
+    for end in [k for k, line in enumerate(lines) if not line.strip(" \t")] + [len(lines)]:
+        if start < end:
+            yield start + 1, lines[start:end]
+        start = end + 1
+
+
+def one_line_each(text: Text, n_examples: int) -> list[tuple[int, str]]:
+    """The lines of a file where a blank line is an empty answer, unless it must be a stray."""
+    lines = [(number, line.strip(" \t")) for number, line in enumerate(text.lines, 1)]
+    filled = [entry for entry in lines if entry[1]]
+    if len(filled) >= n_examples:
+        return filled
+    while len(lines) > n_examples and not lines[-1][1]:
+        lines.pop()
+    return lines
+
+
+def splitter(text: Text) -> Callable[[str], list[str]]:
+    """`fields`, or the much faster `str.split` where that does the same."""
+    return fields if any(space in text.content for space in _OTHER_SPACES) else str.split
+
+
+def is_plain_number(field: str) -> bool:
+    return _NUMBER.fullmatch(field) is not None
+
+
+def number(field: str, what: str) -> float:
+    if not is_plain_number(field) or not math.isfinite(value := float(field)):
+        hint = " Write it with a decimal point." if re.fullmatch(r"-?\d+,\d+", field) else ""
+        raise BadRecord(f"{what} is {shown(field)}, which is not a finite number.{hint}")
+    return value
+
+
+def check_length(n_tokens: int) -> None:
+    if n_tokens > MAX_SENTENCE_TOKENS:
+        raise BadRecord(
+            f"this sentence has {n_tokens:,} tokens, past the limit of {MAX_SENTENCE_TOKENS:,}. "
+            "Are the breaks between sentences missing?"
+        )
+
+
+@contextlib.contextmanager
+def _no_collection() -> Iterator[None]:
+    """Reading makes millions of lists and no cycles, and collecting would double its time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
