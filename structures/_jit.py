@@ -11,6 +11,10 @@ import numba
 
 # Lets sums vectorise. Full fastmath would assume away the -inf that forbids a part.
 REORDER = {"reassoc", "contract", "nsz"}
+# For a loop that allocates nothing: no reference counts, which threads would fight over.
+BARE: dict[str, Any] = {"_nrt": False, "no_cfunc_wrapper": True}
+# For a bare loop that only other loops call. It compiles sooner, but Python cannot call it.
+INNER: dict[str, Any] = {**BARE, "no_cpython_wrapper": True}
 
 
 def jit(function: Callable[..., Any] | None = None, **options: Any) -> Any:

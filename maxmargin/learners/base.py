@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import math
 import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from numbers import Integral
 from os import PathLike
 from typing import Any
@@ -12,7 +15,7 @@ import numpy as np
 from maxmargin._params import Params
 from maxmargin._threads import count_threads
 from maxmargin.problem.inputs import Inputs
-from maxmargin.problem.naming import naming
+from maxmargin.problem.naming import naming, numbered_from
 from maxmargin.problem.problem import Problem, as_examples, as_pairs, count, make_problem
 from maxmargin.problem.ragged import Ragged
 from maxmargin.tasks.base import Task, as_task
@@ -38,13 +41,9 @@ class Learner(Params):
         """
         self._need_fit()
         X = as_examples(X, "X")
-        if count(X) == 0:
-            return []
         if pins is None:
-            inputs, w = self._scored(X)
-            best = inputs.best(w, self._n_threads)
-        else:
-            inputs, best = self._best_with_pins(X, as_examples(pins, "pins"))
+            return self._by_batch(X, self._predict)
+        inputs, best = self._best_with_pins(X, as_examples(pins, "pins"))
         return self.task_._predictions(X, inputs, best)
 
     def predict_topk(self, X: Any, k: int) -> list[list[tuple[Any, float]]]:
@@ -52,24 +51,15 @@ class Learner(Params):
         self._need_fit()
         if not isinstance(k, Integral) or k < 1:
             raise ValueError(f"k is {k!r}. Give a whole number, 1 or more.")
-        X = as_examples(X, "X")
-        if count(X) == 0:
-            return []
-        inputs, w = self._scored(X)
-        lists = []
-        for i, decoder in enumerate(inputs.each_decoder()):
-            table = inputs.table(i, w)
-            with naming(i):
-                best = decoder.topk(table, int(k))
-            outputs = self.task_._ranked(X, i, inputs, best)
-            lists.append([(y, float(table[c].sum())) for y, c in zip(outputs, best, strict=True)])
-        return lists
+        return self._by_batch(as_examples(X, "X"), lambda batch: self._topk(batch, int(k)))
 
     def score(self, X: Any, Y: Any) -> float:
         """The task's headline metric, where higher is better."""
+        self._need_fit()
         X, Y = as_pairs(X, Y)
-        inputs, w = self._scored(X)
-        return self.task_._evaluate(X, Y, inputs, w, self._n_threads)
+        if len(list(self.task_._batches(X))) > 1:
+            return float(self.task_.score(Y, self.predict(X)))
+        return self.task_._evaluate(X, Y, *self._scored(X), self._n_threads)
 
     def structure(self, x: Any) -> Structure:
         """The possible outputs for one input."""
@@ -105,6 +95,14 @@ class Learner(Params):
         self._need_fit()
         write_model(self if duals else self._without_duals(), path)
 
+    def _check_loaded(self) -> None:
+        """Raises `ValueError` if what a file held does not fit together."""
+        size = sum(math.prod(shape) for _, shape in self.layout_)
+        if self.coef_.dtype != np.float64 or self.coef_.ndim != 1 or len(self.coef_) < size:
+            raise ValueError("its weights do not fit its features")
+        if not np.isfinite(self.coef_).all():
+            raise ValueError("its weights are not finite")
+
     def _without_duals(self) -> Learner:
         return self
 
@@ -122,6 +120,17 @@ class Learner(Params):
         self._adopt(task, problem)
         return problem
 
+    @contextmanager
+    def _keeping_last_fit(self) -> Iterator[None]:
+        """Around a fit, so that one that fails leaves the model as it was."""
+        before = dict(vars(self))
+        try:
+            yield
+        except BaseException:
+            vars(self).clear()
+            vars(self).update(before)
+            raise
+
     def _adopt(self, task: Task, problem: Problem) -> None:
         for name in self._learnt():
             delattr(self, name)
@@ -133,6 +142,32 @@ class Learner(Params):
             for block in problem.inputs.blocks
             if block.objects is None
         ]
+
+    def _by_batch(self, X: Any, work: Callable[[Any], Any]) -> Any:
+        if count(X) == 0:
+            return []
+        batches, results = list(self.task_._batches(X)), []
+        if len(batches) == 1:
+            return work(X)
+        for batch in batches:
+            with numbered_from(batch.start or 0):
+                results += work(X[batch])
+        return results
+
+    def _predict(self, X: Any) -> Any:
+        inputs, w = self._scored(X)
+        return self.task_._predictions(X, inputs, inputs.best(w, self._n_threads))
+
+    def _topk(self, X: Any, k: int) -> list[list[tuple[Any, float]]]:
+        inputs, w = self._scored(X)
+        lists = []
+        for i, decoder in enumerate(inputs.each_decoder()):
+            table = inputs.table(i, w)
+            with naming(i):
+                best = decoder.topk(table, k)
+            outputs = self.task_._ranked(X, i, inputs, best)
+            lists.append([(y, float(table[c].sum())) for y, c in zip(outputs, best, strict=True)])
+        return lists
 
     def _scored(self, X: Any) -> tuple[Inputs, np.ndarray]:
         """Inputs, and the weights that fill their tables."""

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from structures._jit import REORDER, jit
+from structures._jit import BARE, INNER, REORDER, jit
 from structures.loop import ASK_PYTHON
 
 CONSTANT, BINARY, VALUED, GRAM = range(4)  # kinds of block
@@ -62,7 +62,7 @@ class Targets(NamedTuple):
     values: np.ndarray
 
 
-@jit(fastmath=REORDER)
+@jit(fastmath=REORDER, **BARE)
 def fill_table(p: Packed, i: int, w: np.ndarray, table: np.ndarray) -> None:
     indptr, indices, values = p.indptr, p.indices, p.values
     for cell in range(p.n_cells[i]):
@@ -106,7 +106,7 @@ def fill_table(p: Packed, i: int, w: np.ndarray, table: np.ndarray) -> None:
                         table[at(out + label)] += v0 * w[at(f0 + label)]
 
 
-@jit(fastmath=REORDER, inline="always")
+@jit(fastmath=REORDER, forceinline=True, **INNER)
 def _dot(p: Packed, b: int, row: int, w: np.ndarray, start: int) -> float:
     """A row times the column of weights that begins at `start`."""
     n_labels, shift = p.blocks[b, LABELS], p.blocks[b, VALUES]
@@ -120,7 +120,7 @@ def _dot(p: Packed, b: int, row: int, w: np.ndarray, start: int) -> float:
     return total
 
 
-@jit(fastmath=REORDER)
+@jit(fastmath=REORDER, **BARE)
 def score_cells(p: Packed, i: int, w: np.ndarray, cells: np.ndarray, scores: np.ndarray) -> None:
     for u in range(len(cells)):
         scores[u] = 0.0
@@ -142,12 +142,12 @@ def score_cells(p: Packed, i: int, w: np.ndarray, cells: np.ndarray, scores: np.
                 scores[u] += _dot(p, b, first + site, w, start + label)
 
 
-@jit
+@jit(**BARE)
 def add_cells(p: Packed, i: int, w: np.ndarray, cells: np.ndarray, amounts: np.ndarray) -> None:
-    spread(p, i, w, cells, amounts, 1.0, False)
+    spread(p, i, w, cells, amounts, 1.0, np.bool_(False))
 
 
-@jit(fastmath=REORDER)
+@jit(fastmath=REORDER, **BARE)
 def spread(
     p: Packed,
     i: int,
@@ -191,7 +191,7 @@ def spread(
                     w[at(to)] += amount * values[at(shift + k)]
 
 
-@jit
+@jit(**BARE)
 def add_loss(t: Targets, i: int, table: np.ndarray) -> None:
     """Makes a table loss-augmented, but for the constant."""
     fill = t.fill[i]
@@ -201,7 +201,7 @@ def add_loss(t: Targets, i: int, table: np.ndarray) -> None:
         table[t.extra[k]] += t.values[k]
 
 
-@jit
+@jit(**INNER)
 def call_oracle(
     function: Any,
     o: Oracles,
@@ -237,7 +237,7 @@ def no_loop(
     return ASK_PYTHON
 
 
-@jit
+@jit(**BARE)
 def decode(
     function: Any,
     p: Packed,
@@ -261,7 +261,9 @@ def decode(
         count = ASK_PYTHON
         if o.spans[o.which[i], COMPILED]:
             fill_table(p, i, w, table)
-            count = call_oracle(function, o, i, table[: p.n_cells[i]], cells[used:], amounts, True)
+            count = call_oracle(
+                function, o, i, table[: p.n_cells[i]], cells[used:], amounts, np.bool_(True)
+            )
         counts[position] = count
         used += max(count, 0)
     return len(examples)

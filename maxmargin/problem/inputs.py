@@ -189,7 +189,8 @@ class Inputs:
         if any(block.objects is not None for block in self.blocks):
             raise TypeError(
                 "These inputs are objects, not rows of numbers. Give StructuredSVM a kernel that "
-                "reads them, or turn them into features first."
+                "reads them, or turn them into features first. For raw words, use "
+                'Tagging(templates="default").'
             )
 
     def _checked(self, w: np.ndarray) -> np.ndarray:

@@ -1,5 +1,6 @@
 """Puts the example's index on errors that were raised without knowing it."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -10,6 +11,17 @@ def naming(i: int) -> Iterator[None]:
         yield
     except (ValueError, TypeError) as error:
         name_example(error, i)
+        raise
+
+
+@contextmanager
+def numbered_from(first: int) -> Iterator[None]:
+    """For work on a slice of the examples, whose errors count from the slice's start."""
+    try:
+        yield
+    except (ValueError, TypeError) as error:
+        if found := re.match(r"Example (\d+)", str(error)):
+            error.args = (f"Example {first + int(found[1])}{str(error)[found.end() :]}",)
         raise
 
 

@@ -41,9 +41,13 @@ class Oracle:
             (_loops.STATE, "state", np.float64),
         ):
             pieces = [getattr(loop, field) if loop else np.empty(0, dtype) for loop in compiled]
-            start = starts([len(piece) for piece in pieces])
-            spans[:, column], spans[:, column + 1] = start[:-1], start[1:]
-            pools.append(np.concatenate([np.empty(0, dtype), *pieces], dtype=dtype))
+            # Many decoders may share one array, such as a grammar, but never a warm start.
+            keys = range(len(pieces)) if field == "state" else list(map(id, pieces))
+            distinct = dict(zip(keys, pieces, strict=True))
+            start = dict(zip(distinct, starts(list(map(len, distinct.values()))), strict=False))
+            spans[:, column] = [start[key] for key in keys]
+            spans[:, column + 1] = spans[:, column] + list(map(len, pieces))
+            pools.append(np.concatenate([np.empty(0, dtype), *distinct.values()], dtype=dtype))
         ints, reals, cold = pools
 
         low, high = spans[which, _loops.STATE], spans[which, _loops.STATE + 1]

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from numbers import Real
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -141,6 +142,12 @@ def make_problem(
         inputs, gold, over_cells = user_loss(loss, X, inputs, gold, skipped)
     projected = np.flatnonzero(invalid & ~skipped)
     return Problem(inputs, gold, over_cells, weight, projected, np.flatnonzero(skipped))
+
+
+def checked_C(C: Any) -> float:
+    if not isinstance(C, Real) or not float(C) > 0:
+        raise ValueError(f"C is {C!r}. Give a positive number, or inf for the hard margin.")
+    return float(C)
 
 
 def as_examples(values: Any, name: str) -> Any:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
@@ -64,6 +64,10 @@ class Task(Params):
         from maxmargin.tasks._explicit import explicit_inputs
 
         return explicit_inputs(self, X, learn=False)
+
+    def _batches(self, X: Sequence[Any]) -> Iterable[slice]:
+        """Slices of X to predict one after another, if all features at once could fill memory."""
+        return [slice(None)]
 
     def _pinned_inputs(self, X: Sequence[Any], pins: Sequence[Any]) -> Inputs:
         """`_inputs`, where any pruning keeps what is pinned."""

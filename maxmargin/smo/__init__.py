@@ -1,0 +1,1 @@
+"""The working-set solver for the dual."""

@@ -1,0 +1,59 @@
+"""Bounds on the optimum that rest on our own arithmetic and an exact oracle pass."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from maxmargin.smo.engine import Engine
+from maxmargin.solution import relative_gap
+
+_ROUNDING = 1e-10  # of a margin, relative to the largest loss
+_MAX_RESCALINGS = 50
+
+
+class Certificate(NamedTuple):
+    """`primal` is the objective at `scale` times w, whose length is `norm`."""
+
+    primal: float
+    dual: float
+    slack: np.ndarray
+    relaxed: bool
+    norm: float
+    scale: float = 1.0
+
+    @property
+    def gap(self) -> float:
+        return relative_gap(self.primal, self.dual)
+
+
+def certify(engine: Engine) -> Certificate:
+    """The dual at the engine's alphas, and the primal at their w."""
+    engine.refresh()
+    loss, square = engine.totals()
+    return certify_weights(engine, square, loss - square / 2)
+
+
+def certify_weights(engine: Engine, square: float, dual: float) -> Certificate:
+    """The primal at the engine's w, whose squared norm is given, beside a known dual."""
+    hard, scale = bool(np.isinf(engine.budget).any()), 1.0
+    for _ in range(_MAX_RESCALINGS):
+        loss, margin, fractional = engine.measure(scale).T
+        slack = np.maximum(loss - margin, 0.0)
+        short = slack > _ROUNDING * loss.max()
+        relaxed = bool(fractional[short].any())
+        if not hard:
+            primal = square / 2 + float(engine.budget @ slack)
+            break
+        if not short.any():
+            primal, slack = scale**2 * square / 2, np.zeros(len(slack))
+            break
+        # Each worst output says how much longer w must be, unless it ranks above gold.
+        primal = np.inf
+        if (margin[short] <= 0).any():
+            break
+        scale *= float((loss[short] / margin[short]).max())
+    if primal == np.inf:
+        scale = 1.0
+    # Rounding can put the dual a hair above the primal, and a lower bound may always be lowered.
+    dual = min(dual, primal) if dual - primal <= 1e-7 * abs(primal) + 1e-300 else dual
+    return Certificate(primal, dual, slack, relaxed, scale * max(square, 0.0) ** 0.5, scale)

@@ -1,0 +1,181 @@
+"""The working-set solver for the dual of the structured SVM.
+
+    maximise    sum_iz alpha_iz loss_i(z) - 1/2 |w|^2,     w = sum_iz alpha_iz d_iz
+    subject to  alpha >= 0,     sum_z alpha_iz = C_i for each example i
+
+    z       an output of example i
+    d_iz    features(gold) - features(z), kept as the cells in which the two differ
+    C_i     C times the sample weight, `budget` in the code; infinite for a hard margin
+
+It needs only the argmax of score plus loss. Each answer joins its example's working set, and pair
+steps move alpha from an output that holds some to the most violated one, by the exact clipped
+step. That is the SMO of Taskar, Guestrin and Koller's "Max-Margin Markov Networks" (2003), but on
+whole outputs rather than their marginals, and with momentum (see `LocalEngine`). If the oracle
+solves an LP relaxation, everything holds for the relaxed problem.
+
+It stops when (primal - dual) / primal is at most `tol`, with the primal from an oracle pass at a
+fixed w. However it stops, the result has dual <= optimum <= primal. A pass costs one oracle call
+for each example, and about as much again in pair steps.
+"""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from maxmargin.smo.certificate import Certificate, certify
+from maxmargin.smo.engine import Engine
+from maxmargin.smo.stopping import Stop
+from maxmargin.solution import Alphas, Pass, Solution, Status, Support, relative_gap
+
+_STALL = 4  # passes in which the gap should halve
+_HOPELESS = 40  # passes in which the dual should rise at all
+CHECKPOINT_SECONDS = 60.0
+
+
+@dataclass(frozen=True)
+class Settings:
+    """`dev_score` rates the engine's w, and `patience` passes without a rise end the run."""
+
+    tol: float = 1e-3
+    max_iter: int = 1000
+    max_time: float | None = None
+    on_pass: Callable[[Pass], None] | None = None
+    dev_score: Callable[[], float] | None = None
+    patience: int = 10
+    checkpoint: Callable[[Alphas], None] | None = None
+
+
+def solve(engine: Engine, settings: Settings) -> Solution:
+    with Stop(settings.max_time) as stop:
+        run = _Run(engine, settings, stop)
+        try:
+            status = run.passes()
+        except KeyboardInterrupt:
+            status, run.certificate = Status.INTERRUPTED, None
+        return run.finish(status)
+
+
+def solution_of(
+    engine: Engine, certificate: Certificate, status: Status, history: list[Pass]
+) -> Solution:
+    alphas, scale = engine.alphas(), certificate.scale
+    alphas.support.margin *= scale
+    relaxed = certificate.relaxed or bool((alphas.support.values % 1).any())
+    primal, dual, slack, _, norm, _ = certificate
+    return Solution(
+        scale * engine.w, primal, dual, status, slack, relaxed, alphas, norm, scale, history
+    )
+
+
+class _Run:
+    def __init__(self, engine: Engine, settings: Settings, stop: Stop) -> None:
+        self.engine, self.settings, self.stop = engine, settings, stop
+        self.hard = bool(np.isinf(engine.budget).any())
+        self.history: list[Pass] = []
+        self.certificate: Certificate | None = None  # of the engine's present alphas
+        self.estimates: list[float] = []
+        self.trust = 0.8  # the true gap over its estimate, when last compared
+        self.best: tuple[float, int, Support] | None = None  # on the development data
+        self.last_rise = 0
+        self.saved_at = time.monotonic()
+
+    def passes(self) -> Status:
+        for iteration in range(1, self.settings.max_iter + 1):
+            self.certificate = None
+            estimate = self.engine.advance(self.stop)
+            if self.stop():
+                return Status.INTERRUPTED if self.stop.interrupted else Status.MAX_TIME
+            self.estimates.append(estimate)
+            stalled = iteration > _STALL and estimate > self.estimates[-1 - _STALL] / 2
+            record = self._record(iteration, estimate, stalled and self.engine.polish())
+            if record.certified and record.gap <= self.settings.tol:
+                return Status.OPTIMAL
+            if self.best and iteration - self.last_rise >= self.settings.patience:
+                return Status.EARLY_STOPPED
+            if self.hard and iteration >= 4 and iteration.bit_count() == 1:
+                self.engine.check_separable()
+            if iteration > _HOPELESS and self._stuck():
+                return Status.INACCURATE
+            if self.settings.checkpoint and time.monotonic() - self.saved_at >= CHECKPOINT_SECONDS:
+                self.settings.checkpoint(self.engine.alphas())
+                self.saved_at = time.monotonic()
+        return Status.MAX_ITER
+
+    def _record(self, iteration: int, estimate: float, polished: bool) -> Pass:
+        """Notes the pass, and pays for a certificate only if it may end the run."""
+        loss, square = self.engine.totals()
+        dual = loss - square / 2
+        primal = dual + estimate
+        gap = relative_gap(primal, dual)
+        due = gap * self.trust <= self.settings.tol or iteration % 32 == 0
+        if due or polished:
+            self.certificate = certify(self.engine)
+            if gap > 0 and not polished:
+                self.trust = float(np.clip(self.certificate.gap / gap, 0.1, 1.5))
+            primal, dual, gap = self.certificate.primal, self.certificate.dual, self.certificate.gap
+        score = self._rate(iteration) if self.settings.dev_score else None
+        certified = self.certificate is not None
+        return self._note(Pass(iteration, self.stop.elapsed, primal, dual, gap, certified, score))
+
+    def _note(self, record: Pass) -> Pass:
+        self.history.append(record)
+        if self.settings.on_pass:
+            self.settings.on_pass(record)
+        return record
+
+    def _rate(self, iteration: int) -> float:
+        assert self.settings.dev_score
+        score = self.settings.dev_score()
+        if self.best is None or score > self.best[0]:
+            self.last_rise = iteration
+        if self.best is None or score >= self.best[0]:
+            self.best = score, iteration, self.engine.alphas().support
+        return score
+
+    def _stuck(self) -> bool:
+        """Whether rounding leaves no way to improve either bound."""
+        recent, earlier = self.estimates[-_HOPELESS:], self.estimates[:-_HOPELESS]
+        flat = self.history[-1].dual <= self.history[-_HOPELESS].dual
+        return flat and min(recent) >= min(earlier)
+
+    def finish(self, status: Status) -> Solution:
+        engine, history, tol = self.engine, self.history, self.settings.tol
+        if self.hard and status in (Status.MAX_ITER, Status.INACCURATE):
+            engine.check_separable()
+        # The present alphas are those of the last record unless a pass was cut short.
+        recorded = status not in (Status.INTERRUPTED, Status.MAX_TIME)
+        if self.best and not (recorded and self.best[1] == len(history)):
+            engine.load(self.best[2])
+            self.certificate, recorded = None, False
+            status = Status.EARLY_STOPPED if status == Status.OPTIMAL else status
+        try:
+            certificate = self.certificate or certify(engine)
+        except KeyboardInterrupt:  # The user will not wait for a primal bound.
+            engine.refresh()
+            loss, square = engine.totals()
+            unknown = np.full(len(engine.budget), np.inf)
+            certificate = Certificate(np.inf, loss - square / 2, unknown, False, square**0.5)
+            status = Status.INTERRUPTED
+        if certificate.gap <= tol and status != Status.INTERRUPTED:
+            status = Status.OPTIMAL
+        solution = solution_of(engine, certificate, status, history)
+
+        # A small problem is likely being checked by hand, and exact alphas cost it milliseconds.
+        exact_already = certificate.gap < 1e-12 or self.best
+        if status == Status.OPTIMAL and not exact_already and engine.polish(now=True):
+            polished = certify(engine)
+            if polished.gap < certificate.gap:
+                solution = solution_of(engine, polished, status, history)
+
+        bounds = solution.primal, solution.dual, solution.gap
+        if recorded and history:
+            history[-1] = replace(
+                history[-1], primal=bounds[0], dual=bounds[1], gap=bounds[2], certified=True
+            )
+        elif not self.best:
+            self._note(Pass(len(history) + 1, self.stop.elapsed, *bounds, True))
+        if self.settings.checkpoint and solution.alphas:
+            self.settings.checkpoint(solution.alphas)
+        return solution

@@ -1,0 +1,37 @@
+"""The time limit and Ctrl-C, as one question that a solver asks where it can stop cleanly."""
+
+import signal
+import threading
+import time
+from typing import Any, Self
+
+
+class Stop:
+    """Call it to learn whether to stop. A second Ctrl-C raises `KeyboardInterrupt` as usual."""
+
+    def __init__(self, max_time: float | None) -> None:
+        self.max_time, self.interrupted = max_time, False
+        self._start, self._listening = time.monotonic(), False
+
+    @property
+    def elapsed(self) -> float:
+        return time.monotonic() - self._start
+
+    def __call__(self) -> bool:
+        return self.interrupted or (self.max_time is not None and self.elapsed >= self.max_time)
+
+    def __enter__(self) -> Self:
+        in_main = threading.current_thread() is threading.main_thread()
+        if in_main and signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+            signal.signal(signal.SIGINT, self._interrupt)
+            self._listening = True
+        return self
+
+    def __exit__(self, *_: Any) -> None:
+        if self._listening:
+            signal.signal(signal.SIGINT, signal.default_int_handler)
+
+    def _interrupt(self, *_: Any) -> None:
+        if self.interrupted:
+            raise KeyboardInterrupt
+        self.interrupted = True
