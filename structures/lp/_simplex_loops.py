@@ -28,7 +28,9 @@ _SMALLEST_PIVOT = 1e-9
 _GAIN = 1e-13  # the least reduced cost that is worth a pivot, relative to the duals
 _DRIFT = 1e-11  # the most that a basic variable's reduced cost may be off, likewise
 
-_inner = jit(no_cpython_wrapper=True, no_cfunc_wrapper=True)
+_NONE = np.int64(-1)  # A plain -1 has a type of its own, and loops would compile for both.
+# These loops allocate nothing and are called only from here, which shortens their compilation.
+_inner = jit(_nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True)
 
 
 class Program(NamedTuple):
@@ -115,7 +117,8 @@ def best_vertex(
                     count += 1
         while depth > 0 and path[depth - 1] < 0:
             depth -= 1
-            upper[int(-path[depth]) - 1] = 1.0
+            j = int(-path[depth]) - 1
+            upper[j] = reals[n + j]
         if depth == 0:
             return count if count >= 0 or mode == SEARCH else ASK_PYTHON
         j = int(path[depth - 1]) - 1
@@ -130,6 +133,8 @@ def _solve(lp: Program, basis: Basis) -> int:
     side, basic, inverse, x, y, column = basis
     m, n = len(b), len(costs)
     for j in range(n):
+        if side[j] < 0 and (upper[j] == np.inf or upper[j] == lower[j]):
+            side[j] = 1.0
         x[j] = upper[j] if side[j] < 0 else lower[j]
     _residual(lp, x, y)
     for i in range(m):
@@ -165,7 +170,7 @@ def _solve(lp: Program, basis: Basis) -> int:
 
         # The largest gain enters. After a long stall the first does, which cannot cycle (Bland).
         careful = stalled > 20 + 2 * m
-        entering, gain, drift = -1, _GAIN * scale, 0.0
+        entering, gain, drift = _NONE, _GAIN * scale, 0.0
         for j in range(n):
             reduced = 0.0
             for k in range(np.uint64(starts[j]), np.uint64(starts[j + 1])):
@@ -190,7 +195,7 @@ def _solve(lp: Program, basis: Basis) -> int:
 
         _transform(lp, basis, entering)
         direction = side[entering]
-        step, leaving, leaving_side, pivot = upper[entering] - lower[entering], -1, 0.0, 0.0
+        step, leaving, leaving_side, pivot = upper[entering] - lower[entering], _NONE, 0.0, 0.0
         for i in range(m):
             j, rate = int(basic[i]), -direction * column[i]
             if abs(rate) <= _SMALLEST_PIVOT:
@@ -291,7 +296,7 @@ def _factorise(lp: Program, basis: Basis) -> None:
     for j in range(n - m):
         if side[j] == 0:
             _transform(lp, basis, j)
-            leaving, largest = -1, _SMALLEST_PIVOT
+            leaving, largest = _NONE, _SMALLEST_PIVOT
             for i in range(m):
                 if abs(column[i]) > largest and side[int(basic[i])] != 0:
                     leaving, largest = i, abs(column[i])

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from scipy import sparse
 
-from structures._rows import TOLERANCE, entry_rows
+from structures._rows import TOLERANCE, entry_rows, implied_upper
 from structures.loop import Loop
 from structures.lp._simplex_loops import RELAXED, best_vertex
 from structures.lp.highs import row_scales
@@ -15,7 +15,7 @@ from structures.lp.highs import row_scales
 if TYPE_CHECKING:
     from structures.polytope import Polytope
 
-MAX_ROWS = 400  # Beyond these, HiGHS's sparse factors and pricing win.
+MAX_ROWS = 300  # Beyond these, HiGHS's sparse factors and pricing win.
 MAX_ENTRIES = 50_000
 _MAX_SPREAD = 1e6  # of the sizes of the scaled entries
 # With more rows, a warm start holds only the basis, so that memory per example stays small.
@@ -43,6 +43,11 @@ def simplex_loop(polytope: Polytope, mode: int) -> Loop | None:
     m, n = len(b), polytope.n_variables + len(b)
     if m > MAX_ROWS or (lower > upper).any():
         return None
+
+    # Bounds that the rows imply would only add degenerate pivots.
+    both_ways = sparse.vstack([matrix, -matrix[equal]], "csr"), np.concatenate([b, -b[equal]])
+    implied = implied_upper(*both_ways, polytope.n_parts)
+    upper[(implied <= upper) & (upper > lower)] = np.inf
 
     scales = row_scales(matrix)
     matrix.data *= scales[entry_rows(matrix)]
