@@ -10,6 +10,8 @@ _HOMES = {
     "Perceptron": "learners.perceptron",
     "MIRA": "learners.mira",
     "LogLinear": "learners.loglinear",
+    "RerankingPipeline": "learners.pipeline",
+    "TreebankPCFG": "learners.pcfg",
     "load": "learners.loading",
     "Task": "tasks.base",
     "Hamming": "problem.loss",

@@ -5,6 +5,7 @@ from structures._lazy import lazy_names
 _HOMES = {
     "Task": "base",
     "Alignment": "alignment",
+    "Candidates": "_lists",
     "ConstituencyParsing": "constituency",
     "DependencyParsing": "dependency",
     "GraphLabeling": "graph_labeling",

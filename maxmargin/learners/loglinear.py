@@ -1,0 +1,184 @@
+"""Conditional log-linear models, such as CRFs, trained through marginals."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from maxmargin._checks import check_count, check_number
+from maxmargin._threads import map_threads
+from maxmargin.learners._loglinear_loops import add_table
+from maxmargin.learners._monitor import Development, Monitor
+from maxmargin.learners.base import Learner, warn_unconverged
+from maxmargin.problem._loops import fill_table
+from maxmargin.problem.naming import name_example
+from maxmargin.problem.problem import Problem, make_problem
+from maxmargin.solution import Pass, Status, relative_gap
+
+_MEMORY = 200_000_000  # numbers that L-BFGS may keep of past steps
+_MAX_PAST_STEPS = 20
+
+
+class _Point(NamedTuple):
+    w: np.ndarray
+    primal: float
+    dual: float
+
+    @property
+    def gap(self) -> float:
+        return relative_gap(self.primal, self.dual)
+
+
+class LogLinear(Learner):
+    """Minimises the conditional log-loss with an L2 penalty, by L-BFGS:
+
+        P(w) = 1/2 |w|^2 + C sum_i (log sum_z exp(score_i(z)) - score_i(gold))
+
+    A sample weight multiplies that example's C. CRFsuite's objective is P / C, with
+    `c2 = 1 / (2 C)`. The structure must give `log_partition` and `marginals`, or be small enough
+    to enumerate. A pass costs one of each per example.
+
+    P is 1-strongly convex, so `dual_ = P(w) - |gradient|^2 / 2` is at most the optimum, and
+    training stops when `gap_ = (primal_ - dual_) / primal_` is within `tol`. Reaching `max_iter`
+    iterations warns, and leaves a usable model.
+
+    >>> from maxmargin.tasks import Reranking
+    >>> LogLinear(Reranking(), C=2).fit([[[1], [0]]], [[1, 0]]).coef_.round(3)
+    array([0.675])
+    """
+
+    def __init__(
+        self,
+        task: Any,
+        C: float = 1.0,
+        *,
+        tol: float = 1e-9,
+        max_iter: int = 1000,
+        invalid_gold: str = "raise",
+        max_time: float | None = None,
+        n_jobs: int | None = None,
+        random_state: Any = 0,
+        verbose: int = 0,
+    ) -> None:
+        self.task = task
+        self.C = C
+        self.tol = tol
+        self.max_iter = max_iter
+        self.invalid_gold = invalid_gold
+        self.max_time = max_time
+        self.n_jobs = n_jobs
+        self.random_state = random_state  # Nothing is random here, but all learners take one.
+        self.verbose = verbose
+
+    def fit(self, X: Any, Y: Any, sample_weight: Any = None, dev: Any = None) -> Self:
+        """Trains from zero weights. `dev=(X, Y)` keeps the iteration that scores best on it."""
+        check_number("C", self.C)
+        check_number("tol", self.tol, zero=True)
+        check_count("max_iter", self.max_iter, 1)
+        with self._keeping_last_fit():
+            self._fit(X, Y, sample_weight, dev)
+        if self.status_ in (Status.MAX_ITER, Status.INACCURATE):
+            self._warn()
+        return self
+
+    def objective(
+        self, X: Any, Y: Any, w: Any = None, sample_weight: Any = None
+    ) -> tuple[float, np.ndarray]:
+        """P and its gradient on these examples, at `w` or else at `coef_`."""
+        self._need_fit()
+        options = {"sample_weight": sample_weight, "invalid_gold": self.invalid_gold}
+        problem = make_problem(self.task_, X, Y, learn=False, **options)
+        return self._objective(problem, problem.inputs._checked(self.coef_ if w is None else w))
+
+    def _fit(self, X: Any, Y: Any, sample_weight: Any, dev: Any) -> None:
+        monitor = Monitor(self.max_time, self.verbose)
+        problem = self._problem(X, Y, sample_weight)
+        held_out = None if dev is None else Development(self.task_, dev, self._n_threads)
+        point, status = self._minimise(problem, monitor, held_out)
+        if held_out and held_out.beats_last(monitor.history):
+            w: Any = held_out.best
+            point = _certified(w, *self._objective(problem, w))
+            status = Status.EARLY_STOPPED if status in ("optimal", "max_iter") else status
+        self.status_, self.history_ = status, monitor.history
+        self.primal_, self.dual_, self.gap_ = point.primal, point.dual, point.gap
+        self.coef_ = point.w
+
+    def _warn(self) -> None:
+        warn_unconverged(
+            f"Training stopped ({self.status_}) at a gap of {self.gap_:.2g}, where tol is "
+            f"{self.tol:g}. The model is usable. Raise max_iter or tol, lower C, or scale the "
+            "features to a similar size."
+        )
+
+    def _objective(self, problem: Problem, w: np.ndarray) -> tuple[float, np.ndarray]:
+        inputs, budget = problem.inputs, problem.budget(self.C)
+        packed = inputs.packed
+
+        def share(examples: np.ndarray) -> tuple[float, np.ndarray]:
+            total, gradient = 0.0, np.zeros(len(w))
+            for i in examples.tolist():
+                table, gold = np.empty(inputs.n_cells[i]), problem.gold[i]
+                fill_table(packed, i, w, table)
+                try:
+                    log_partition, expected = inputs.decoder(i).sum_product(table)
+                except (ValueError, TypeError) as error:
+                    name_example(error, i)
+                    raise
+                total += budget[i] * (log_partition - table[gold].sum())
+                excess = expected - np.bincount(gold, minlength=len(table))
+                add_table(packed, i, gradient, budget[i] * excess)
+            return total, gradient
+
+        n = self._n_threads
+        totals, gradients = zip(
+            *map_threads(share, np.array_split(problem.active, n), n), strict=True
+        )
+        return float(w @ w / 2 + sum(totals)), sum(gradients, w)
+
+    def _minimise(
+        self, problem: Problem, monitor: Monitor, held_out: Development | None
+    ) -> tuple[_Point, Status]:
+        from scipy.optimize import minimize
+
+        w = np.zeros(problem.inputs.n_weights)
+        at_zero = self._objective(problem, w)
+        best = _certified(w, *at_zero)
+
+        def evaluate(w: np.ndarray) -> tuple[float, np.ndarray]:
+            nonlocal best
+            value, gradient = self._objective(problem, w) if w.any() else at_zero
+            if value <= best.primal:
+                best = _certified(w.copy(), value, gradient)
+            return value, gradient
+
+        def after_iteration(_: np.ndarray) -> None:
+            score = held_out and held_out.score(best.w)
+            bounds = {"primal": best.primal, "dual": best.dual, "gap": best.gap}
+            monitor.record(Pass, **bounds, certified=True, dev_score=score)
+            if best.gap <= self.tol or monitor.out_of_time:
+                raise StopIteration
+
+        options = {"maxiter": self.max_iter, "maxfun": np.inf, "ftol": 0, "gtol": 0}
+        options["maxcor"] = max(3, min(_MAX_PAST_STEPS, _MEMORY // (2 * len(w) + 1)))
+        try:
+            if best.gap > self.tol:
+                minimize(
+                    evaluate,
+                    w,
+                    jac=True,
+                    method="L-BFGS-B",
+                    callback=after_iteration,
+                    options=options,
+                )
+        except KeyboardInterrupt:
+            return best, Status.INTERRUPTED
+        if best.gap <= self.tol:
+            return best, Status.OPTIMAL
+        if monitor.out_of_time:
+            return best, Status.MAX_TIME
+        return best, Status("max_iter" if len(monitor.history) >= self.max_iter else "inaccurate")
+
+
+def _certified(w: np.ndarray, value: float, gradient: np.ndarray) -> _Point:
+    return _Point(w, value, max(value - float(gradient @ gradient) / 2, 0.0))

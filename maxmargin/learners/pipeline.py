@@ -1,0 +1,165 @@
+"""A base model and a reranker of its k best outputs, as one model."""
+
+from __future__ import annotations
+
+import copy
+from os import PathLike
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+
+from maxmargin._checks import check_count
+from maxmargin._params import Params
+from maxmargin.learners._monitor import dev_examples
+from maxmargin.learners.base import Learner
+from maxmargin.problem.naming import naming
+from maxmargin.problem.problem import _checked_weights, as_examples, as_pairs, count
+from maxmargin.tasks._lists import Candidates, qualities
+from maxmargin.tasks.reranking import Reranking
+from structures.tree import Tree
+
+
+class RerankingPipeline(Params):
+    """Lets features that do not factor choose among a base model's `k` best outputs.
+
+    `base` is a learner on any task, or a `TreebankPCFG`. `reranker` is a learner on a `Reranking`
+    task, whose `features` function or kernel sees each input and candidate output. The base score
+    is a feature too. A candidate's quality is the task's `quality(gold, candidate)` if it has
+    one, and otherwise bracket F1 for trees, accuracy for tags, or the base task's `score`.
+
+    A base model is too good on its own training data, so the reranker's training lists are
+    jackknifed: each of `n_folds` neighbouring runs of examples is decoded by a base model
+    trained on the rest. After `fit`, `base_` is trained on all, and `reranker_` on the lists.
+    """
+
+    base_: Any
+    reranker_: Learner
+
+    def __init__(self, base: Any, reranker: Learner, *, k: int = 20, n_folds: int = 5) -> None:
+        self.base = base
+        self.reranker = reranker
+        self.k = k
+        self.n_folds = n_folds
+
+    def fit(self, X: Any, Y: Any, sample_weight: Any = None, dev: Any = None) -> Self:
+        """Trains both models. `dev=(X, Y)` goes to the reranker, as the base model's lists."""
+        self._check_settings()
+        X, Y = as_pairs(X, Y)
+        dev = None if dev is None else dev_examples(dev)
+        # This fit comes first, so that errors name examples by their index in X.
+        base = self._trained_base(X, Y, sample_weight)
+        lists = self.jackknife(X, Y, sample_weight)
+        if dev is not None:
+            dev_lists = self._lists(base, dev[0])
+            dev = dev_lists, self._targets(base, dev_lists, dev[1])
+        reranker: Any = self.reranker._unfitted()
+        reranker.fit(lists, self._targets(base, lists, Y), sample_weight=sample_weight, dev=dev)
+        self.base_, self.reranker_ = base, reranker
+        self.notes_: dict[str, Any] = {}
+        return self
+
+    def jackknife(self, X: Any, Y: Any, sample_weight: Any = None) -> list[Candidates]:
+        """The reranker's training lists. Keep them to try several rerankers cheaply."""
+        self._check_settings()
+        X, Y = as_pairs(X, Y)
+        everything = np.arange(count(X))
+        weight = None if sample_weight is None else _checked_weights(sample_weight, count(X))
+        if len(everything) < 2:
+            raise ValueError("Jackknifing needs at least 2 examples, but X has 1.")
+        lists = []
+        for fold in np.array_split(everything, min(self.n_folds, len(everything))):
+            rest = np.setdiff1d(everything, fold)
+            base = self._trained_base(_take(X, rest), _take(Y, rest), _take(weight, rest))
+            lists += self._lists(base, _take(X, fold))
+        return lists
+
+    def candidates(self, X: Any) -> list[Candidates]:
+        """The base model's k best outputs for each input, best first."""
+        self._need_fit()
+        return self._lists(self.base_, as_examples(X, "X"))
+
+    def predict(self, X: Any) -> list[Any]:
+        """The candidate that the reranker likes best, for each input."""
+        lists = self.candidates(X)
+        return [outputs[j] for outputs, j in zip(lists, self.reranker_.predict(lists), strict=True)]
+
+    def predict_topk(self, X: Any, k: int) -> list[list[tuple[Any, float]]]:
+        """For each input, up to k (output, reranker's score) pairs, best first."""
+        lists = self.candidates(X)
+        ranked = zip(lists, self.reranker_.predict_topk(lists, k), strict=True)
+        return [[(outputs[j], score) for j, score in best] for outputs, best in ranked]
+
+    def score(self, X: Any, Y: Any) -> float:
+        """The base task's headline metric, of the reranked outputs."""
+        X, Y = as_pairs(X, Y)
+        predicted = self.predict(X)
+        return float(self.base_.task_.score(Y, predicted))
+
+    def save(self, path: str | PathLike[str], duals: bool = True) -> None:
+        """Writes both models to one file, which `load` reads back."""
+        from maxmargin.io.model_file import write_model
+
+        self._need_fit()
+        saved = copy.copy(self)
+        saved.base, saved.reranker = self.base_._unfitted(), self.reranker_._unfitted()
+        if not duals:
+            saved.reranker_ = self.reranker_._without_duals()
+            saved.base_ = (
+                self.base_._without_duals() if isinstance(self.base_, Learner) else self.base_
+            )
+        write_model(saved, path)
+
+    _need_fit = Learner._need_fit
+    __sklearn_tags__ = Learner.__sklearn_tags__
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "reranker_" in vars(self)
+
+    def _check_settings(self) -> None:
+        check_count("k", self.k, 1)
+        check_count("n_folds", self.n_folds, 2)
+        if not (isinstance(self.base, Params) and hasattr(self.base, "predict_topk")):
+            raise TypeError(f"base is {self.base!r}. Give a learner, such as Perceptron(task).")
+        if not (isinstance(self.reranker, Learner) and isinstance(self.reranker.task, Reranking)):
+            raise TypeError(
+                f"reranker is {self.reranker!r}. Give a learner on the task Reranking, such as "
+                'Boosting(Reranking(features="tree")).'
+            )
+
+    def _trained_base(self, X: Any, Y: Any, weight: Any) -> Any:
+        return self.base._unfitted().fit(
+            X, Y, **({} if weight is None else {"sample_weight": weight})
+        )
+
+    def _lists(self, base: Any, X: Any) -> list[Candidates]:
+        return [
+            Candidates([y for y, _ in best], X[i], np.array([score for _, score in best]))
+            for i, best in enumerate(base.predict_topk(X, self.k))
+        ]
+
+    def _targets(self, base: Any, lists: list[Candidates], Y: Any) -> Any:
+        """The reranker's Y."""
+        if self.reranker.task.quality is not None:
+            return Y
+        targets = []
+        for i, (outputs, gold) in enumerate(zip(lists, Y, strict=True)):
+            first = outputs[0]
+            with naming(i):
+                if isinstance(first, Tree) or (isinstance(first, list) and _are_tags(first)):
+                    targets.append(qualities(outputs, gold, None))
+                else:
+                    targets.append(np.array([base.task_.score([gold], [y]) for y in outputs.items]))
+        return targets
+
+
+def _are_tags(output: list[Any]) -> bool:
+    return bool(output) and isinstance(output[0], str)
+
+
+def _take(values: Any, examples: np.ndarray) -> Any:
+    if values is None:
+        return None
+    if sparse.issparse(values) or isinstance(values, np.ndarray):
+        return values[examples]
+    return [values[i] for i in examples.tolist()]
