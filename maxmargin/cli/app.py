@@ -15,7 +15,11 @@ from maxmargin.cli.output import notice, say
 
 # Each command is the function of its name, in this module of the package.
 _COMMANDS: dict[str, str] = {
-    # "name": "module",
+    "train": "train",
+    "predict": "predict",
+    "eval": "predict",
+    "score": "predict",
+    "emit": "emit",
 }
 
 _BAD_INPUT = 2
@@ -86,7 +90,7 @@ def _message(error: Exception) -> str:
         return "Out of memory. Try a part of the data, or a machine with more."
     if isinstance(error, OSError) and error.filename and error.strerror:
         return f"{error.filename}: {error.strerror}."
-    return str(error) or type(error).__name__
+    return "\n".join([str(error) or type(error).__name__, *getattr(error, "__notes__", ())])
 
 
 def _discard_output() -> None:

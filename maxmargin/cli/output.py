@@ -2,8 +2,9 @@
 
 import json
 import math
+import os
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -18,6 +19,23 @@ def say(text: object = "") -> None:
 def notice(text: str) -> None:
     """Prints something that the user should know, but that is not the result."""
     print(f"note: {text}", file=sys.stderr)
+
+
+def progress(text: str) -> None:
+    """Prints what the command is doing."""
+    print(text, file=sys.stderr)
+
+
+def check_output(path: str, inputs: Iterable[str | None] = ()) -> None:
+    """Fails before the work if `path` cannot be written, or is one of the command's other files."""
+    from structures.text import check_writable
+
+    if path == "-":
+        raise ValueError("This output cannot go to standard output. Give a file name.")
+    for other in filter(None, inputs):
+        if os.path.realpath(other) == os.path.realpath(path) and other != "-":
+            raise ValueError(f"Writing {path} would replace one of the inputs. Give another name.")
+    check_writable(path)
 
 
 def console(stderr: bool = False) -> "Console":

@@ -66,13 +66,13 @@ def recognise(source: Source, task: str, encoding: str | None = None) -> str:
     return FORMATS[task][0]
 
 
-def is_conllu(text: Text) -> bool:
+def is_conllu(text: Text, least: int = 10) -> bool:
+    """Whether rows are numbered from 1 and have ten columns, or at `least` so many."""
     rows = [row.strip(" \t") for row in sample_rows(text, 200) if not row.startswith("#")]
     cells = [row.split("\t") if "\t" in row else fields(row) for row in rows]
     numbered = bool(cells) and cells[0][0].strip().partition("-")[0] in ("1", "0.1")
-    return numbered and _most(
-        cells, lambda row: len(row) == 10 and re.fullmatch(r"[0-9]+([-.][0-9]+)? *", row[0])
-    )
+    word_id = re.compile(r"[0-9]+([-.][0-9]+)? *")
+    return numbered and _most(cells, lambda r: least <= len(r) <= 10 and word_id.fullmatch(r[0]))
 
 
 def tag_separator(lines: list[str]) -> str | None:

@@ -1,0 +1,35 @@
+"""`align`: links between the words of a sentence pair."""
+
+from typing import Any
+
+from maxmargin.cli.tasks.base import Adapter
+from maxmargin.io import Dataset
+from maxmargin.metrics import alignment_scores
+
+
+class Align(Adapter):
+    name = "align"
+    readers = {"pairs": "read_alignments"}
+    takes = ("links", "target", "index_base")
+    defaults = {"svm": {"C": 0.1, "tol": 0.01}}
+
+    def reader_arguments(self, format: str) -> dict[str, Any]:
+        return {name: getattr(self.options, name) for name in self.takes}
+
+    def remarks(self, data: Dataset) -> list[str]:
+        self.examples(data)
+        return [f"Links count from {data.layout['index_base']}, with the source word first."]
+
+    def examples(self, data: Dataset) -> tuple[Any, Any]:
+        if data.X[0] is None:
+            reason = "the file has only links. Give the sentence pairs, and this file as --links."
+            raise data.text.error(None, reason)
+        return data.X, data.Y
+
+    def task(self) -> Any:
+        from maxmargin.tasks import Alignment
+
+        return Alignment()
+
+    def metrics(self, data: Dataset, predicted: Any) -> dict[str, Any]:
+        return alignment_scores([y.sure for y in data.Y], [y.possible for y in data.Y], predicted)

@@ -1,0 +1,145 @@
+"""The base class of adapters, and the options that they read."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from typing import TYPE_CHECKING, Any, ClassVar
+
+if TYPE_CHECKING:
+    from maxmargin.io import Dataset
+    from structures.text import Source, Text
+
+_ALWAYS = ("format", "encoding", "skip_bad")
+_ALIASES = {
+    "conll-u": "conllu",
+    "columns": "conll",
+    "items": "crfsuite",
+    "penn": "trees",
+    "libsvm": "svmlight",
+    "tsv": "csv",
+    "moses": "nbest",
+    "n-best": "nbest",
+}
+
+
+@dataclass
+class Options:
+    """The options about files, tasks and metrics. Each is None or False if it was not given."""
+
+    format: str | None = None
+    encoding: str | None = None
+    skip_bad: bool = False
+    labels: str | None = None
+    references: list[str] | None = None
+    links: str | None = None
+    target: str | None = None
+    index_base: int | None = None
+    templates: str | None = None
+    constraints: str | None = None
+    order: int | None = None
+    edges: str | None = None
+    projective: bool = False
+    strict: bool = False
+    evalb_deletions: bool = False
+    average: str | None = None
+
+    @classmethod
+    def among(cls, parameters: Mapping[str, Any]) -> Options:
+        """Picks them out of all of a command's parameters."""
+        names = {field.name for field in fields(cls)}
+        return cls(**{k: v for k, v in parameters.items() if k in names and v != ()})
+
+
+class Adapter:
+    """One task of the command. It remembers the `format` and `layout` of the training file."""
+
+    name: ClassVar[str]
+    # The function of `maxmargin.io` that reads each format.
+    readers: ClassVar[dict[str, str]]
+    # Formats that give the same kind of X, so that a model of one reads the others.
+    alike: ClassVar[tuple[str, ...]] = ()
+    takes: ClassVar[tuple[str, ...]] = ()
+    # Each learner's parameters, where the task does better with others than the library's.
+    defaults: ClassVar[dict[str, dict[str, Any]]] = {}
+
+    def __init__(self, options: Options) -> None:
+        for name, value in vars(options).items():
+            if value is not None and value is not False and name not in (*_ALWAYS, *self.takes):
+                flag = name.replace("_", "-")
+                raise ValueError(f"--{flag} does not apply to the task {self.name}.")
+        self.options = options
+        self.format: str | None = None
+        self.layout: dict[str, Any] | None = None
+
+    def read(self, source: Source, labels: bool = True) -> Dataset:
+        from maxmargin import io
+        from structures.text import read_text
+
+        text = read_text(source, self.options.encoding)
+        format = self.format_of(text)
+        data = getattr(io, self.readers[format])(
+            text,
+            labels=labels,
+            layout=self.layout,
+            encoding=self.options.encoding,
+            skip_bad=self.options.skip_bad,
+            **self.reader_arguments(format),
+        )
+        if self.format is None:
+            self.format, self.layout = format, data.layout
+        return data
+
+    def format_of(self, text: Text) -> str:
+        from maxmargin.io import recognise
+
+        given = self.options.format and self.options.format.lower()
+        if given:
+            given = _ALIASES.get(given, given)
+            given = "qid" if (self.name, given) == ("rerank", "svmlight") else given
+            if given not in self.readers:
+                formats = ", ".join(self.readers)
+                raise ValueError(f"The task {self.name} reads {formats}, and not {given!r}.")
+        if self.format is None:
+            return given or recognise(text, self.name)
+        # Without its labels, a file may look like another format, so the model's comes first.
+        usable = self.alike if self.format in self.alike else (self.format,)
+        if given and given not in usable:
+            raise ValueError(f"The model was trained on {self.format}, and cannot read {given}.")
+        found = given or (recognise(text, self.name) if len(usable) > 1 else None)
+        return found if found and found in usable else self.format
+
+    def reader_arguments(self, format: str) -> dict[str, Any]:
+        return {}
+
+    def adopt(self, model: Any) -> None:
+        """Infers what it can of the layout from a model that was trained in Python."""
+
+    def remarks(self, data: Dataset) -> list[str]:
+        """What was decided about a training file, for the user to check."""
+        return []
+
+    def kernel(self, spec: str | None, data: Dataset) -> Any:
+        """The kernel for `--kernel`. It is called once, before `examples`."""
+        if spec is None:
+            return None
+        from maxmargin.kernels import parse_kernel
+
+        return parse_kernel(spec)
+
+    def examples(self, data: Dataset) -> tuple[Any, Any]:
+        """X and Y, as the task takes them."""
+        return data.X, data.Y
+
+    def task(self) -> Any:
+        raise NotImplementedError
+
+    def parameters(self, learner: str) -> dict[str, Any]:
+        return dict(self.defaults.get(learner, {}))
+
+    def predict(self, model: Any, data: Dataset) -> Any:
+        """What `data.write` and `metrics` take."""
+        return model.predict(self.examples(data)[0])
+
+    def metrics(self, data: Dataset, predicted: Any) -> dict[str, Any]:
+        raise NotImplementedError

@@ -1,0 +1,94 @@
+"""`classify`: one label for each example."""
+
+from typing import Any
+
+from maxmargin.cli.output import notice
+from maxmargin.cli.tasks.base import Adapter
+from maxmargin.io import Dataset
+from maxmargin.io._columns import listed
+from maxmargin.metrics import accuracy
+
+# What a kernel reads from each kind of KeLP field.
+_READS = {
+    "tree": "tree",
+    "vector": "row",
+    "dense": "row",
+    "text": "sequence",
+    "sequence": "sequence",
+}
+_DEFAULT_KERNELS = {"tree": "normalized(sst)", "sequence": "normalized(spectrum)"}
+
+
+class Classify(Adapter):
+    name = "classify"
+    readers = {
+        "svmlight": "read_svmlight",
+        "csv": "read_csv",
+        "arff": "read_arff",
+        "kelp": "read_kelp",
+        "trees": "read_labelled_trees",
+    }
+    alike = ("csv", "arff")
+    takes: tuple[str, ...] = ("labels",)  # type: ignore[misc]
+    defaults = {"svm": {"C": 1.0, "tol": 0.01}}
+
+    def reader_arguments(self, format: str) -> dict[str, Any]:
+        arguments: dict[str, Any] = {"multilabel": self.name == "multilabel"}
+        if format in self.alike:
+            arguments["label_columns"] = self.options.labels
+        elif self.options.labels is not None:
+            raise ValueError(f"--labels is for tables and ARFF. In {format} the label comes first.")
+        return arguments
+
+    def remarks(self, data: Dataset) -> list[str]:
+        layout, remarks = data.layout, []
+        if outputs := layout.get("outputs"):
+            subject = "The label is" if len(outputs) == 1 else f"The {len(outputs)} labels are"
+            remarks.append(f"{subject} {listed(outputs)}. If that is wrong, give --labels.")
+            used = {*outputs, *(name for name, _, _ in layout["inputs"])}
+            if unused := [name for name in layout["names"] if name not in used]:
+                remarks.append(f"Left out as the names of rows: {listed(unused)}.")
+        if len(layout["classes"]) > max(20, len(data) / 2):
+            remarks.append(f"There are {len(layout['classes']):,} labels. Are they really classes?")
+        return remarks
+
+    def kernel(self, spec: str | None, data: Dataset) -> Any:
+        if self.format not in ("kelp", "trees"):
+            return super().kernel(spec, data)
+        from maxmargin.kernels import parse_kernel
+
+        kinds = data.layout.get("fields", {"": "tree"})
+        first = {_READS[kind]: name for name, kind in reversed(kinds.items())}
+        if spec is None and "row" in first:
+            notice(f"Using the vector {first['row']!r}. For other fields, give --kernel.")
+            self.layout = {**data.layout, "fields": {first["row"]: kinds[first["row"]]}}
+            self.layout["bare"] = first["row"]
+            return None
+        if spec is None:
+            spec = _DEFAULT_KERNELS["tree" if "tree" in first else "sequence"]
+            notice(f"These examples need a kernel. Using --kernel '{spec}'.")
+        if self.format == "trees":
+            return parse_kernel(spec)
+        kernel = parse_kernel(spec, first)
+        # Support examples are saved with the model, so fields that no kernel reads are dropped.
+        used = [v for k, v in kernel.get_params().items() if k.rpartition("__")[2] == "key"]
+        if missing := [str(name) for name in used if name not in kinds]:
+            raise data.text.error(None, f"no field is named {missing[0]!r}: {listed(list(kinds))}.")
+        self.layout = {**data.layout, "fields": {name: kinds[name] for name in used} or kinds}
+        return kernel
+
+    def examples(self, data: Dataset) -> tuple[Any, Any]:
+        layout = self.layout or {}
+        if "bare" in layout:
+            return [record[layout["bare"]] for record in data.X], data.Y
+        if "fields" in layout:
+            return [{name: record[name] for name in layout["fields"]} for record in data.X], data.Y
+        return data.X, data.Y
+
+    def task(self) -> Any:
+        from maxmargin.tasks import Multiclass
+
+        return Multiclass()
+
+    def metrics(self, data: Dataset, predicted: Any) -> dict[str, Any]:
+        return {"accuracy": accuracy(data.Y, map(str, predicted))}

@@ -1,0 +1,22 @@
+"""`depparse`: a head and a relation for each word."""
+
+from typing import Any
+
+from maxmargin.cli.tasks.base import Adapter
+from maxmargin.io import Dataset
+from maxmargin.metrics import attachment_scores
+
+
+class Depparse(Adapter):
+    name = "depparse"
+    readers = {"conllu": "read_conllu"}
+    takes = ("projective",)
+    defaults = {"svm": {"C": 0.05, "tol": 0.1}}
+
+    def task(self) -> Any:
+        from maxmargin.tasks import DependencyParsing
+
+        return DependencyParsing(projective=self.options.projective)
+
+    def metrics(self, data: Dataset, predicted: Any) -> dict[str, Any]:
+        return attachment_scores(data.Y, predicted)

@@ -1,0 +1,24 @@
+"""`parse`: a constituency tree over tagged words."""
+
+from typing import Any
+
+from maxmargin.cli.tasks.base import Adapter
+from maxmargin.io import Dataset
+from maxmargin.metrics import bracket_scores
+
+
+class Parse(Adapter):
+    name = "parse"
+    readers = {"trees": "read_trees", "tagged": "read_tagged"}
+    alike = ("trees", "tagged")
+    takes = ("evalb_deletions", "average")
+    defaults = {"svm": {"C": 0.05, "tol": 0.1}}
+
+    def task(self) -> Any:
+        from maxmargin.tasks import ConstituencyParsing
+
+        return ConstituencyParsing()
+
+    def metrics(self, data: Dataset, predicted: Any) -> dict[str, Any]:
+        average = self.options.average or "corpus"
+        return bracket_scores(data.Y, predicted, self.options.evalb_deletions, average)

@@ -1,0 +1,158 @@
+"""`maxmargin train`."""
+
+import copy
+import time
+from dataclasses import replace
+from typing import Annotated, Any
+
+import typer
+
+from maxmargin.cli import options as shared
+from maxmargin.cli._examples import joined, locating, read_training, report_changes
+from maxmargin.cli._learners import LEARNERS, build_learner, check_learner, parse_C
+from maxmargin.cli.output import check_output, notice, progress, report
+from maxmargin.cli.tasks import Adapter, Options, adapter_for
+
+
+def _option(metavar: str, help: str, *names: str) -> Any:
+    return typer.Option(*names, metavar=metavar, help=help, show_default=False)
+
+
+def train(
+    context: typer.Context,
+    task: shared.TaskName,
+    files: Annotated[
+        list[str], typer.Argument(metavar="FILE...", help="Examples; - is standard input.")
+    ],
+    output: Annotated[str, _option("MODEL", "The model file to write.", "-o", "--output")],
+    C: Annotated[
+        str | None,
+        _option("C", "Larger regularises less. inf is the hard margin; auto tries several.", "-C"),
+    ] = None,
+    learner: Annotated[str, _option("NAME", f"One of {', '.join(LEARNERS)}.")] = "svm",
+    solver: Annotated[
+        str | None, _option("NAME", "smo, primal, dual, compact or compact-dual.")
+    ] = None,
+    kernel: shared.Kernel = None,
+    tol: Annotated[float | None, _option("GAP", "The relative gap at which to stop.")] = None,
+    max_time: Annotated[float | None, _option("SECONDS", "Stop solving after this long.")] = None,
+    max_iter: Annotated[int | None, _option("N", "Passes, or rounds of boosting.")] = None,
+    dev: Annotated[str | None, _option("FILE", "Keep the pass that does best on these.")] = None,
+    jobs: shared.Jobs = None,
+    seed: Annotated[int | None, _option("N", "Seeds the order of examples.")] = None,
+    checkpoint: Annotated[
+        str | None, _option("FILE", "Save progress here, and resume from it if it exists.")
+    ] = None,
+    cluster: Annotated[
+        str | None, _option("ADDRESS", "Train on this Dask scheduler's workers, or on local ones.")
+    ] = None,
+    cache_size: Annotated[float | None, _option("MB", "Memory for kernel values.")] = None,
+    invalid_gold: shared.InvalidGold = "project",
+    no_duals: Annotated[
+        bool, typer.Option("--no-duals", help="Write a smaller model, without the duals.")
+    ] = False,
+    changes: shared.Changes = None,
+    format: shared.Format = None,
+    encoding: shared.Encoding = None,
+    skip_bad: shared.SkipBad = False,
+    templates: shared.Templates = None,
+    constraints: shared.Constraints = None,
+    order: shared.Order = None,
+    projective: shared.Projective = False,
+    labels: shared.Labels = None,
+    edges: shared.Edges = None,
+    references: shared.References = None,
+    dev_references: Annotated[
+        list[str] | None, _option("FILE", "As --references, for --dev.")
+    ] = None,
+    links: shared.Links = None,
+    dev_links: Annotated[str | None, _option("FILE", "As --links, for --dev.")] = None,
+    target: shared.Target = None,
+    index_base: shared.IndexBase = None,
+    quiet: Annotated[bool, typer.Option("--quiet", "-q", help="Show no progress.")] = False,
+    json: shared.Json = False,
+) -> None:
+    """Train a model on files of examples.
+
+    C and the tolerance have defaults for each task. Ctrl-C saves the model so far.
+    """
+    started = time.perf_counter()
+    adapter = adapter_for(task, Options.among(context.params))
+    check_learner(learner)
+    if learner != "svm" and (checkpoint or cluster):
+        raise ValueError(f"--checkpoint and --cluster need the learner svm, not {learner}.")
+    if len(files) > 1 and (links or target):
+        raise ValueError("--links and --target go with one file. Join the files first.")
+    given = {
+        "C": parse_C(C),
+        "solver": solver,
+        "tol": tol,
+        "max_time": max_time,
+        "max_iter": max_iter,
+        "n_jobs": jobs,
+        "random_state": seed,
+        "cache_size": cache_size,
+        "invalid_gold": invalid_gold,
+        "verbose": int(not quiet),
+    }
+    check_output(output, [*files, dev, checkpoint, templates, links, target, *(references or ())])
+    if checkpoint:
+        check_output(checkpoint, [*files, dev])
+
+    parts = read_training(adapter, files, quiet)
+    given["kernel"] = adapter.kernel(kernel, parts[0])
+    model = build_learner(adapter, learner, given, changes)
+    X, Y = joined(adapter, parts)
+    held_out = _read_dev(adapter, dev, dev_references, dev_links) if dev else None
+    # An index in an error could also be one of the development file.
+    with locating([] if dev else parts):
+        if C == "auto":
+            _choose_C(model, X, Y, held_out, quiet)
+        model.fit(X, Y, dev=held_out, **({"checkpoint": checkpoint} if checkpoint else {}))
+
+    model.notes_["command"] = {
+        "task": task,
+        "format": adapter.format,
+        "layout": adapter.layout,
+        "skip_bad": skip_bad,
+    }
+    model.verbose = 0
+    model.save(output, duals=not no_duals)
+    report_changes(model.projected_, model.skipped_, parts)
+    if n := getattr(model.task_, "n_skipped_", 0):
+        notice(f"Skipped {n:,} list{'s' * (n > 1)} with one candidate, or with equal qualities.")
+    if not quiet:
+        progress(f"Wrote {output}.")
+    result = {name: getattr(model, f"{name}_", None) for name in ("primal", "dual", "gap")}
+    result |= {
+        "status": str(model.status_),
+        "C": getattr(model, "C", None),
+        "examples": sum(map(len, parts)),
+        "projected": len(model.projected_),
+        "skipped": sum(len(data.skipped) for data in parts) + len(model.skipped_),
+        "seconds": round(time.perf_counter() - started, 2),
+    }
+    report({k: v for k, v in result.items() if json or v is not None}, json)
+
+
+def _read_dev(
+    adapter: Adapter, file: str, references: list[str] | None, links: str | None
+) -> tuple[Any, Any]:
+    if adapter.options.links and not links:
+        raise ValueError("With --links, the development file needs its own: give --dev-links.")
+    if adapter.options.references and not references:
+        raise ValueError("With --references, the development file needs its own: --dev-references.")
+    reader = copy.copy(adapter)
+    reader.options = replace(adapter.options, references=references, links=links, target=None)
+    return reader.examples(reader.read(file))
+
+
+def _choose_C(model: Any, X: Any, Y: Any, dev: Any, quiet: bool) -> None:
+    if "C" not in model.get_params(deep=False):
+        raise ValueError("-C does not apply to this learner.")
+    from maxmargin.inspection import choose_C
+
+    verbose, model.verbose = model.verbose, 0
+    model.set_params(C=float(choose_C(model, X, Y, dev=dev).C), verbose=verbose)
+    if not quiet:
+        progress(f"Chose C = {model.C:g}.")
