@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import math
 from collections.abc import Callable, Iterator, Mapping
 from numbers import Integral, Real
@@ -87,6 +88,14 @@ class Kernel(Params):
         yield self
         for part in self._parts():
             yield from part._walk()
+
+    def _snapshot(self) -> Kernel:
+        """A copy that `set_params` on this one leaves alone. Functions and matrices are shared."""
+        twin = copy.copy(self)
+        for name, value in vars(self).items():
+            if isinstance(value, Kernel):
+                setattr(twin, name, value._snapshot())
+        return twin
 
     def _prepare(self, objects: Any, vocabulary: Vocabulary) -> Any:
         """The objects as `_gram` reads them, in something that `take` can index."""

@@ -1,13 +1,15 @@
 """Kernels that the user supplies: as a function, or as a matrix of values."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from maxmargin.kernels._sites import Vocabulary, blaming
-from maxmargin.kernels.base import Kernel, _for_user, check_flags
+from maxmargin.kernels.base import Kernel, _for_user, as_kernel, check_flags
+from maxmargin.kernels.combined import Indefinite
 from maxmargin.kernels.semidefinite import as_square
 
 
@@ -44,7 +46,45 @@ class Function(Kernel):
         return np.array([self.function(a, a) for a in _for_user(A)], np.float64)
 
 
-class Precomputed(Kernel):
+@dataclass(eq=False)
+class _Lookup:
+    """Row numbers of a matrix, which is never copied."""
+
+    matrix: np.ndarray
+    rows: np.ndarray
+
+    def __getitem__(self, index: np.ndarray) -> "_Lookup":
+        return _Lookup(self.matrix, self.rows[index])
+
+
+class _LookedUp(Kernel):
+    def _gram(self, A: _Lookup, B: _Lookup) -> np.ndarray:
+        return A.matrix[np.ix_(A.rows, B.rows)]
+
+    def _diagonal(self, A: _Lookup, n: int) -> np.ndarray:
+        return A.matrix[A.rows, A.rows]
+
+
+class GivenValues(_LookedUp):
+    """What a model makes of `Precomputed()`. It keeps its support sites as column numbers."""
+
+    def __init__(self, n_sites: int) -> None:
+        self.n_sites = n_sites
+
+    def _prepare(self, objects: Any, vocabulary: Vocabulary) -> _Lookup:
+        if not hasattr(objects, "ndim"):
+            raise TypeError("With Precomputed(), X must hold rows of kernel values.")
+        if objects.ndim == 1:
+            return _Lookup(np.empty((0, 0)), objects)
+        if objects.shape[1] != self.n_sites:
+            raise ValueError(
+                f"A precomputed kernel matrix needs a column for each training site, so shape "
+                f"({objects.shape[0]}, {self.n_sites}), but this one has shape {objects.shape}."
+            )
+        return _Lookup(objects.toarray(), np.arange(objects.shape[0]))
+
+
+class Precomputed(_LookedUp):
     """Values that are already known, in one of two ways.
 
     With a square `matrix`, an object is a row number of it: `3` or `[3]`. The matrix covers
@@ -66,7 +106,7 @@ class Precomputed(Kernel):
         if self.matrix is not None:
             self._values = as_square(self.matrix)
 
-    def _prepare(self, objects: Any, vocabulary: Vocabulary) -> np.ndarray:
+    def _prepare(self, objects: Any, vocabulary: Vocabulary) -> _Lookup:
         if self.matrix is None:
             raise ValueError(
                 "Precomputed() without a matrix can only be a model's whole kernel. To call or "
@@ -87,10 +127,11 @@ class Precomputed(Kernel):
         for i in np.flatnonzero(~((numbers >= 0) & (numbers < n) & (numbers % 1 == 0)))[:1]:
             reason = f"the precomputed matrix of shape ({n}, {n}) has no row {numbers[i]:g}"
             raise blaming(i, ValueError(reason))
-        return numbers.astype(np.int64)
+        return _Lookup(self._values, numbers.astype(np.int64))
 
-    def _gram(self, A: np.ndarray, B: np.ndarray) -> np.ndarray:
-        return self._values[np.ix_(A, B)]
 
-    def _diagonal(self, A: np.ndarray, n: int) -> np.ndarray:
-        return self._values[A, A]
+def takes_values(kernel: Any) -> bool:
+    """Whether a model with this kernel reads X as kernel values."""
+    kernel = as_kernel(kernel) if isinstance(kernel, str) else kernel
+    kernel = kernel._inner if isinstance(kernel, Indefinite) else kernel
+    return isinstance(kernel, Precomputed) and kernel.matrix is None

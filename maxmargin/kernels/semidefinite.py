@@ -25,6 +25,11 @@ class NotSemidefinite(ValueError):
         super().__init__(message)
         self.eigenvalue, self.witness = eigenvalue, witness
 
+    @property
+    def evidence(self) -> str:
+        """The message without its advice."""
+        return str(self).removesuffix(_ADVICE).rstrip()
+
 
 def check_semidefinite(matrix: Any) -> None:
     """Raises `NotSemidefinite`, with the evidence, unless rounding could explain every fault.

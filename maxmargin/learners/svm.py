@@ -22,6 +22,9 @@ from maxmargin.solution import Alphas, Pass, Solution, Status
 if TYPE_CHECKING:
     from maxmargin.inspection.duals import Duals
     from maxmargin.inspection.support_vectors import SupportVectors
+    from maxmargin.kernels.expansion import Expansion
+    from maxmargin.learners._kernel_fit import KernelFit
+    from maxmargin.problem.inputs import Inputs
 
 SOLVERS = ("smo", "primal", "dual", "compact", "compact-dual")
 
@@ -58,6 +61,8 @@ class StructuredSVM(Learner):
     """
 
     solution_: Solution
+    expansion_: Expansion  # These two only with a kernel.
+    caveats_: list[str]
 
     def __init__(
         self,
@@ -132,27 +137,54 @@ class StructuredSVM(Learner):
     ) -> None:
         """Solves a problem that `_problem` made, which a path over C can do many times."""
         budget = problem.budget(checked_C(self.C))
+        kernel = self._kernel_fit(problem, budget, dev is not None)
         with Progress(self.verbose) as progress:
-            settings = Settings(
-                self.tol, self.max_iter, self.max_time, progress, None, self.patience
-            )
+            show = (lambda record: progress(kernel.reported(record))) if kernel else progress
+            settings = Settings(self.tol, self.max_iter, self.max_time, show, None, self.patience)
             if self.solver == "smo":
-                engine = self._engine(problem, budget)
+                engine = kernel.engine() if kernel else self._engine(problem, budget)
                 if start is not None:
                     engine.load(carry_over(start, problem, budget, self.relax))
                 if dev is not None:
-                    settings = replace(
-                        settings, dev_score=self._dev_scorer(engine, *as_pairs(*dev))
-                    )
+                    scorer = kernel.dev_scorer if kernel else self._dev_scorer
+                    settings = replace(settings, dev_score=scorer(engine, *as_pairs(*dev)))
                 if checkpoint is not None:
                     from maxmargin.io.model_file import write_model
 
                     settings = replace(settings, checkpoint=lambda a: write_model(a, checkpoint))
                 solution = solve(engine, settings)
             else:
-                solution = self._solve_qp(problem)
+                solution = kernel.solve_qp() if kernel else self._solve_qp(problem)
                 progress(solution.history[-1])
+        solution = kernel.finish(solution) if kernel else solution
         self.solution_, self.coef_ = solution, solution.weights
+
+    def _kernel_fit(self, problem: Problem, budget: np.ndarray, dev: bool) -> KernelFit | None:
+        if self.kernel is None:
+            return None
+        from maxmargin.learners._kernel_fit import KernelFit
+        from maxmargin.smo.kernel import is_linear
+
+        return None if is_linear(self.kernel, problem) else KernelFit(self, problem, budget, dev)
+
+    def _weighted(self, inputs: Inputs) -> tuple[Inputs, np.ndarray]:
+        if "expansion_" not in vars(self):
+            return inputs, self.coef_
+        return self.expansion_._weighted(inputs, self.coef_, self.n_jobs)
+
+    def _supply_kernel(self, kernel: Any) -> None:
+        from maxmargin.learners._kernel_fit import with_kernel
+
+        self.kernel = kernel
+        if "expansion_" in vars(self):
+            self.expansion_ = with_kernel(self.expansion_, kernel)
+
+    def __sklearn_tags__(self) -> Any:
+        from maxmargin.kernels.custom import takes_values
+
+        tags = super().__sklearn_tags__()
+        tags.input_tags.pairwise = takes_values(self.kernel)  # So that splits cut columns too.
+        return tags
 
     def _engine(self, problem: Problem, budget: np.ndarray) -> Engine:
         return LocalEngine(problem, budget, self.relax, self._seed())
@@ -213,7 +245,9 @@ class StructuredSVM(Learner):
             Status.INTERRUPTED: "Fit again with warm_start=True to go on.",
             Status.INACCURATE: "Raise tol, rescale the features, or try another solver.",
         }.get(self.status_)
-        if advice:
+        for caveat in vars(self).get("caveats_", ()):
+            warn_unconverged(caveat)
+        if advice and self.dual_ > -np.inf:
             warn_unconverged(
                 f"Training stopped ({self.status_}) at a gap of {self.gap_:.2g}, where tol is "
                 f"{self.tol:g}. The model is usable, and its certificate holds. {advice}"
