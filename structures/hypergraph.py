@@ -47,7 +47,8 @@ class DynamicProgram(Structure):
             b_eq=b_eq,
             shape=self.shape,
             n_aux=forest.n_edges,
-            part_names=LazyNames(self.n_parts + forest.n_edges, self._variable_name),
+            part_names=self.part_names,
+            aux_names=LazyNames(forest.n_edges, self._edge_name),
             eq_names=LazyNames(len(b_eq), self._row_name),
         )
 
@@ -143,10 +144,8 @@ class DynamicProgram(Structure):
             return f"carry {self.part_names[row - len(nodes)]}"
         return f"{'root' if row == len(nodes) - 1 else 'flow'} {self._node_name(nodes[row])}"
 
-    def _variable_name(self, column: int) -> str:
-        if column < self.n_parts:
-            return self.part_names[column]
-        forest, edge = self._forest, column - self.n_parts
+    def _edge_name(self, edge: int) -> str:
+        forest = self._forest
         head = int(np.searchsorted(forest.edge_start, edge, "right")) - 1
         names = [self._node_name(forest.nodes[node]) for node in (head, *forest.edge(edge)[0])]
         return f"edge{edge}[{' <- '.join(names[:2])}{''.join(f' {name}' for name in names[2:])}]"

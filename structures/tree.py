@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import re
+import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import lru_cache
 from itertools import islice
 from typing import Any, NoReturn, Self
 
@@ -94,7 +96,7 @@ class Tree(Saveable):
                 label, children, opened = above.pop()
                 children.append(node)
             elif at == opened + 1:
-                label = token
+                label = sys.intern(token)
             else:
                 children.append(token)
         _refuse(text, opened, f"the bracket '({label}' is never closed")
@@ -201,8 +203,8 @@ class Tree(Saveable):
             if node.is_preterminal:
                 return None if traces and node.label == TRACE else node
             kept = [child for child in children if child is not None]
-            category = _CATEGORY.match(node.label) if function_tags else None
-            return _node(category[0] if category else node.label, kept) if kept else None
+            label = category(node.label) if function_tags else node.label
+            return _node(label, kept) if kept else None
 
         return self.fold(strip)
 
@@ -289,6 +291,9 @@ class Tree(Saveable):
                 stack.extend(reversed(node.children))
 
 
+_set_label, _set_children = (vars(Tree)[slot].__set__ for slot in ("label", "children"))
+
+
 def as_tree(tree: Tree | str) -> Tree:
     """A tree, given as itself or as bracketed text."""
     if isinstance(tree, Tree):
@@ -298,11 +303,18 @@ def as_tree(tree: Tree | str) -> Tree:
     raise TypeError(f"a tree must be a Tree or bracketed text, but is {type(tree).__name__}")
 
 
+@lru_cache(maxsize=4096)
+def category(label: str) -> str:
+    """A phrase label without its function tags and indices."""
+    match = _CATEGORY.match(label)
+    return match[0] if match else label
+
+
 def _node(label: str, children: Iterable[Tree | str]) -> Any:
     """A tree from pieces that are known to be sound, at a third of the constructor's cost."""
     node = object.__new__(Tree)
-    object.__setattr__(node, "label", label)
-    object.__setattr__(node, "children", tuple(children))
+    _set_label(node, label)
+    _set_children(node, tuple(children))
     return node
 
 
