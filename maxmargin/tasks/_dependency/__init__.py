@@ -1,0 +1,1 @@
+"""The inner parts of `DependencyParsing`: its words, pruner and features."""
