@@ -10,6 +10,7 @@ import numpy as np
 
 from maxmargin.features.vocabulary import Vocabulary
 from maxmargin.problem.blocks import Rows, starts
+from maxmargin.tasks._arrays import MAX_FEATURE
 
 LISTS = (list, tuple, set, frozenset, np.ndarray)
 # Items are read a few at a time, so that each string is still cached when it is read again.
@@ -71,8 +72,11 @@ def _plain(batch: Sequence[Any], vocabulary: Vocabulary, learn: bool) -> _Batch 
         numbers: list[Any] = reduce(iadd, map(dict.values, batch), [])
         if not set(map(type, numbers)) <= {float, int, bool}:
             return None
-        values = np.array(numbers, np.float64)
-        if not np.isfinite(values).all():
+        try:
+            values = np.array(numbers, np.float64)
+        except OverflowError:
+            return None
+        if not (np.abs(values) <= MAX_FEATURE).all():
             return None
     elif not kinds <= {list, tuple}:
         return None
@@ -127,11 +131,16 @@ def _general(batch: Sequence[Any], first: int, vocabulary: Vocabulary, learn: bo
             read(item, "")
         except TypeError as error:
             raise BadItem(first + k, str(error)) from None
+        except OverflowError:
+            raise BadItem(first + k, f"has a value beyond {MAX_FEATURE:g}. Rescale it") from None
         ends[k + 1] = len(names)
     values = np.array(numbers, np.float64)
-    if not np.isfinite(values).all():
-        at = int(np.isfinite(values).argmin())
-        reason = f"has {values[at]} as the value of {names[at]!r}. Features must be finite"
+    if not (fits := np.abs(values) <= MAX_FEATURE).all():
+        at = int(fits.argmin())
+        reason = (
+            f"has {values[at]} as the value of {names[at]!r}. Features must be finite, not NaN, "
+            f"and within {MAX_FEATURE:g}"
+        )
         raise BadItem(first + int(np.searchsorted(ends, at, "right")) - 1, reason)
     return np.diff(ends), vocabulary.ids(names, learn), values
 

@@ -17,9 +17,13 @@ from maxmargin.problem.blocks import Rows, starts
 from structures._saving import Saveable
 
 _WORD_TEMPLATES = """
-    word[0] lower[0] lower[-1] lower[1] lower[-2] lower[2] lower[-1]|lower[0] lower[0]|lower[1]
-    shape[0] shape[-1] shape[1] shape[-1]|shape[0] shape[0]|shape[1] shape[-1]|shape[0]|shape[1]
-    prefix1[0] prefix2[0] prefix3[0] prefix4[0] suffix1[0] suffix2[0] suffix3[0] suffix4[0]
+    word[0] lower[-2] lower[-1] lower[0] lower[1] lower[2]
+    lower[-2]|lower[-1] lower[-1]|lower[0] lower[0]|lower[1]
+    shape[-2] shape[-1] shape[0] shape[1] shape[2]
+    shape[-1]|shape[0] shape[0]|shape[1] shape[-1]|shape[0]|shape[1]
+    lower[-1]|shape[0] shape[0]|lower[1]
+    prefix1[0] prefix2[0] prefix3[0] prefix4[0]
+    suffix1[0] suffix2[0] suffix3[0] suffix4[0] suffix3[-1] suffix3[1]
 """
 _COLUMN_TEMPLATES = """
     x[-2,c] x[-1,c] x[0,c] x[1,c] x[2,c]
