@@ -31,7 +31,16 @@ def jit(function: Callable[..., Any] | None = None, **options: Any) -> Any:
         index = loop._cache._cache_file
         files = sorted(_files_of_loops(function.__globals__, set()))
         index._source_stamp = (index._source_stamp, *map(_digest, files))
+        index._load_index = partial(_or_empty, index._load_index)
     return loop
+
+
+def _or_empty(load_index: Callable[[], dict[Any, Any]]) -> dict[Any, Any]:
+    """Numba reads an index before it sees that it is stale, and fails on a type since renamed."""
+    try:
+        return load_index()
+    except (AttributeError, ImportError):
+        return {}
 
 
 def _files_of_loops(namespace: dict[str, Any], found: set[str]) -> set[str]:

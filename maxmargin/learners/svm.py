@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
+from maxmargin._threads import count_threads
 from maxmargin.learners._progress import Progress
 from maxmargin.learners.base import Learner, warn_unconverged
 from maxmargin.problem.problem import Problem, as_pairs, checked_C
@@ -215,6 +216,7 @@ class StructuredSVM(Learner):
 
     def _check_settings(self, dev: Any = None, checkpoint: Any = None) -> None:
         checked_C(self.C)
+        count_threads(self.n_jobs)
         if self.solver not in SOLVERS:
             raise ValueError(f"solver is {self.solver!r}. Choose from {', '.join(SOLVERS)}.")
         for name, kind, fine, wanted in (

@@ -36,11 +36,13 @@ def certify(engine: Engine) -> Certificate:
 def certify_weights(engine: Engine, square: float, dual: float) -> Certificate:
     """The primal at the engine's w, whose squared norm is given, beside a known dual."""
     hard, scale = bool(np.isinf(engine.budget).any()), 1.0
-    for _ in range(_MAX_RESCALINGS):
+    for attempt in range(_MAX_RESCALINGS):
         loss, margin, fractional = engine.measure(scale).T
         slack = np.maximum(loss - margin, 0.0)
-        short = slack > _ROUNDING * loss.max()
-        relaxed = bool(fractional[short].any())
+        rounding = _ROUNDING * loss.max()
+        relaxed = bool(fractional[slack > rounding].any())
+        # No scale mends a rival without loss that is level with gold but for rounding.
+        short = slack > np.where(loss > rounding, 0.0, rounding)
         if not hard:
             primal = square / 2 + float(engine.budget @ slack)
             break
@@ -51,7 +53,7 @@ def certify_weights(engine: Engine, square: float, dual: float) -> Certificate:
         primal = np.inf
         if (margin[short] <= 0).any():
             break
-        scale *= float((loss[short] / margin[short]).max())
+        scale *= float((loss[short] / margin[short]).max()) * (1 + 2.0 ** (attempt - 51))
     if primal == np.inf:
         scale = 1.0
     # Rounding can put the dual a hair above the primal, and a lower bound may always be lowered.

@@ -1,0 +1,59 @@
+"""What the four forms share: the variable w, and the way back from a solution to alphas."""
+
+from abc import ABC, abstractmethod
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from maxmargin.problem.problem import Problem
+from maxmargin.qp.matrices import Constraints, Matrices, Variables
+from maxmargin.solution import Support
+
+# Hashed features leave millions of weights unused. Below this many, w keeps them all.
+_MAX_IDLE_WEIGHTS = 20_000
+
+
+class Form(ABC):
+    matrices: Matrices
+    relaxes: bool  # whether it ranges over the polytope rather than the outputs
+
+    def __init__(self, name: str, problem: Problem, budget: np.ndarray) -> None:
+        self.name, self.problem, self.budget = name, problem, budget
+        self.examples = problem.active
+        self.hard = bool(np.isinf(budget).any())
+
+    @abstractmethod
+    def support(self, values: dict[str, np.ndarray], duals: dict[str, np.ndarray]) -> Support:
+        """Alphas, from a back end's variables and its multipliers of the inequalities."""
+
+    def narrowed(self, features: list[sparse.csr_array]) -> list[sparse.csr_array]:
+        """Chooses `columns`, the weights that the QP's w stands for, and keeps only those."""
+        n_weights = self.problem.inputs.n_weights
+        used = np.unique(np.concatenate([rows.indices for rows in features]))
+        self.columns = used if n_weights - len(used) > _MAX_IDLE_WEIGHTS else np.arange(n_weights)
+        width = max(len(self.columns), 1)  # Back ends refuse a problem with no variables.
+        return [
+            sparse.csr_array(
+                (rows.data, np.searchsorted(self.columns, rows.indices), rows.indptr),
+                (rows.shape[0], width),
+            )
+            for rows in features
+        ]
+
+    def full_weights(self, w: np.ndarray) -> np.ndarray:
+        full = np.zeros(self.problem.inputs.n_weights)
+        full[self.columns] = w[: len(self.columns)]
+        return full
+
+    def weights(self, cost: np.ndarray | None = None) -> Variables:
+        cost = np.zeros(max(len(self.columns), 1)) if cost is None else cost
+        return Variables("w", cost, False, lambda: self._by_weight("w"))
+
+    def stationarity(self, terms: dict[str, Any], bound: np.ndarray) -> Constraints:
+        """The rows that define w in a dual: w + terms = bound."""
+        terms = {"w": sparse.eye_array(len(bound)), **terms}
+        return Constraints("weights", terms, True, bound, lambda: self._by_weight("define_w"))
+
+    def _by_weight(self, prefix: str) -> list[str]:
+        return [f"{prefix}_{k}" for k in self.columns.tolist() or [0]]
