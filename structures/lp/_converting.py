@@ -27,7 +27,7 @@ def program_of(structure: Structure) -> LinearProgram:
         P.A_eq,
         P.b_eq,
         auxiliary=np.arange(P.n_variables) >= P.n_parts,
-        variable_names=P._variable_names,
+        variable_names=[*P.part_names, *P.aux_names],
         row_names=P.row_names,
         eq_names=P.eq_names,
     )
@@ -49,7 +49,7 @@ def polytope_of(lp: LinearProgram) -> Polytope:
     A = sparse.vstack([lp.A.multiply(row_signs(lp)[:, None]), bounds], "csr")
 
     split = np.flatnonzero(lp.auxiliary & (lp.lower < 0))
-    order = np.argsort(lp.auxiliary, kind="stable")
+    order, n_parts = np.argsort(lp.auxiliary, kind="stable"), int((~lp.auxiliary).sum())
     variables = [lp.variable_names[j] for j in order]
     variables += [f"{lp.variable_names[j]}_minus" for j in split]
     return Polytope(
@@ -57,9 +57,10 @@ def polytope_of(lp: LinearProgram) -> Polytope:
         np.concatenate([row_signs(lp) * lp.b, limits]),
         sparse.hstack([lp.A_eq[:, order], -lp.A_eq[:, split]]),
         lp.b_eq,
-        shape=int((~lp.auxiliary).sum()),
+        shape=n_parts,
         n_aux=int(lp.auxiliary.sum()) + len(split),
-        part_names=distinct(variables) if lp._named else None,
+        part_names=variables[:n_parts] if lp._named else None,
+        aux_names=distinct(variables)[n_parts:],
         row_names=lp.row_names + names,
         eq_names=lp.eq_names,
     )

@@ -72,8 +72,8 @@ class _Reader:
 
     def _records(self) -> Iterator[tuple[str, list[str]]]:
         section = ""
-        for self.line, content in enumerate(self.text.lines, 1):
-            words = fields(content)
+        for line, content in enumerate(self.text.lines, 1):
+            self.line, words = line, fields(content)
             if not words or words[0].startswith("*"):
                 if "".join(words).lower().startswith("*sense:max"):  # as PuLP writes it
                     self.draft.sense = "max"

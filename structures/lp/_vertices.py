@@ -96,16 +96,12 @@ def _cone(
             done.append(column)
     lines, rays = table[is_line], table[~is_line & (table != 0).any(axis=1)]
     dimension = len(rays)
-    for column in _cutting_order(waiting):
+    for column in waiting:
         budget.check()
         if (rays[:, column] < 0).any():
             rays = _cut(rays, column, done, dimension, budget, what)
             done.append(column)
     return rays[:, :d].tolist(), lines[:, :d].tolist()
-
-
-def _cutting_order(waiting: list[int]) -> list[int]:
-    return waiting
 
 
 def _cut(

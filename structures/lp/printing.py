@@ -76,14 +76,16 @@ def program_latex(lp: LinearProgram, max_rows: int = 200) -> str:
 
 def polytope_text(polytope: Polytope, max_rows: int = 200) -> str:
     """A polytope's rows, with the names of its parts."""
-    names, count = polytope._variable_names, len(polytope.b) + len(polytope.b_eq)
+    names = [*polytope.part_names, *polytope.aux_names]
+    count = len(polytope.b) + len(polytope.b_eq)
     lines = _listed(polytope_rows(polytope), count, names, max_rows)
     return "\n".join([*(line[2:] for line in lines), "all variables >= 0"])
 
 
 def polytope_latex(polytope: Polytope, max_rows: int = 200) -> str:
     """A polytope's rows as a LaTeX array."""
-    names, count = polytope._variable_names, len(polytope.b) + len(polytope.b_eq)
+    names = [*polytope.part_names, *polytope.aux_names]
+    count = len(polytope.b) + len(polytope.b_eq)
     lines = _latex_rows(polytope_rows(polytope), count, names, max_rows)
     return _array("ll", [*lines, r"\text{all variables} \ge 0"])
 
