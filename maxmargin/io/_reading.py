@@ -6,6 +6,7 @@ import math
 import re
 import warnings
 from collections.abc import Callable, Iterable, Iterator
+from itertools import chain
 from typing import Any, TypeVar
 
 from structures.text import FormatError, Notice, Source, Text, fields, read_text, shown
@@ -84,7 +85,8 @@ def filled_lines(text: Text, comment: str | None = None) -> Iterator[tuple[int, 
 def blocks(lines: list[str]) -> Iterator[tuple[int, list[str]]]:
     """Each run of lines that are not blank, with the number of its first line."""
     start = 0
-    for end in [k for k, line in enumerate(lines) if not line.strip(" \t")] + [len(lines)]:
+    blank = (k for k, line in enumerate(lines) if not line.strip(" \t"))
+    for end in chain(blank, [len(lines)]):
         if start < end:
             yield start + 1, lines[start:end]
         start = end + 1
@@ -117,10 +119,10 @@ def number(field: str, what: str) -> float:
     return value
 
 
-def check_length(n_tokens: int) -> None:
-    if n_tokens > MAX_SENTENCE_TOKENS:
+def check_length(n_tokens: int, limit: int = MAX_SENTENCE_TOKENS) -> None:
+    if n_tokens > limit:
         raise BadRecord(
-            f"this sentence has {n_tokens:,} tokens, past the limit of {MAX_SENTENCE_TOKENS:,}. "
+            f"this sentence has {n_tokens:,} tokens, past the limit of {limit:,}. "
             "Are the breaks between sentences missing?"
         )
 

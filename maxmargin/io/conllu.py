@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, Literal
 
-from maxmargin.io._reading import BadRecord, Reading, blocks, check_length
+from maxmargin.io._reading import MAX_SENTENCE_TOKENS, BadRecord, Reading, blocks, check_length
 from maxmargin.io.conll import sample_rows
 from maxmargin.io.dataset import Dataset
 from structures.text import Source, Text, fields, shown
@@ -58,6 +58,7 @@ def read_conllu(
     source: Source,
     *,
     target: _Target = "tree",
+    max_words: int = MAX_SENTENCE_TOKENS,
     labels: bool = True,
     layout: dict[str, Any] | None = None,
     encoding: str | None = None,
@@ -67,6 +68,7 @@ def read_conllu(
 
     For `target="tree"`, `X[i]` maps form, lemma, upos, xpos and feats to their columns, and `Y[i]`
     is (heads, relations). For `"upos"`, `X[i]` holds `[form]` for each word and `Y[i]` the tags.
+    A sentence of more than `max_words` is a bad record.
     """
     if target not in ("tree", "upos"):
         raise ValueError(f"target must be 'tree' or 'upos', not {target!r}.")
@@ -84,6 +86,7 @@ def read_conllu(
         rows, offsets = _word_rows(block, width)
         if not rows:
             return None
+        check_length(len(rows), max_words)
         columns = [*zip(*rows, strict=True), *[("_",) * len(rows)] * (_N_COLUMNS - width)]
         if target == "tree":
             x = dict(zip(_INPUTS, columns[1:], strict=False))
@@ -113,7 +116,6 @@ def _cells(line: str) -> list[str]:
 
 
 def _word_rows(block: list[str], width: int) -> tuple[list[list[str]], list[int]]:
-    check_length(len(block))
     rows: list[list[str]] = []
     offsets = []
     for offset, line in enumerate(block):

@@ -84,4 +84,5 @@ def _words(lines: list[str]) -> Iterator[tuple[int, list[list[str]]]]:
 
 
 def _ends_word(row: list[str], following: list[str]) -> bool:
-    return row[3] != following[3] and row[2] != following[0]
+    """Whether a new word starts although no -1 said so, as where rows were cut out."""
+    return row[3] != following[3] and row[2] != following[0] and following[4] == "1"

@@ -52,6 +52,8 @@ def recognise(source: Source, task: str, encoding: str | None = None) -> str:
         trees = any(re.match(r"\([ \t]*(\(|[^\s()]+[ \t]*(\(|$))|\(.*\)$", row) for row in lines)
         columns = _most(lines, lambda line: len(fields(line)) == 2 and line[-1] != ")")
         return "trees" if trees and not columns and not tag_separator(lines) else "tagged"
+    if task == "rerank" and _most(lines, lambda line: "|||" in line):
+        return "nbest"
     if task == "rerank":
         return "qid" if _most(lines, _SVMLIGHT.match) else "ratings"
     if task in ("classify", "multilabel"):

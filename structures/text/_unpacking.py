@@ -14,7 +14,7 @@ MAX_LINE_BYTES = 10_000_000
 MAX_TEXT_BYTES = 2 << 30
 # Text packs 3 to 30 times. Far more than that is a small file that would exhaust memory.
 MAX_PACKING_RATIO = 200
-_ANY_RATIO_BELOW = 32 << 20
+_ANY_RATIO_BELOW = 64 << 20
 _CHUNK = 1 << 20
 
 _PACKINGS: list[tuple[bytes, str, Any]] = [
@@ -26,12 +26,12 @@ _PACKINGS: list[tuple[bytes, str, Any]] = [
 
 def unpacked(stream: IO[bytes], name: str) -> bytes:
     """All of a stream, which may be compressed."""
-    data = _read_within_limits(stream, name, MAX_TEXT_BYTES)
+    data = _read_within_limits(stream, name)
     for magic, packing, unpack in _PACKINGS:
         if re.match(magic, data):
-            limit = min(MAX_TEXT_BYTES, max(_ANY_RATIO_BELOW, MAX_PACKING_RATIO * len(data)))
+            packed = io.BytesIO(data)
             try:
-                return _read_within_limits(unpack(io.BytesIO(data)), name, limit)
+                return _read_within_limits(unpack(packed), name, packed)
             except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
                 reason = f"this {packing} file is damaged or cut short ({error})."
                 raise FormatError(name, None, reason) from None
@@ -45,14 +45,14 @@ def too_much_text(name: str) -> TooLarge:
     )
 
 
-def _read_within_limits(stream: IO[bytes], name: str, limit: int) -> bytes:
+def _read_within_limits(stream: IO[bytes], name: str, packed: IO[bytes] | None = None) -> bytes:
     chunks: list[bytes] = []
     size = open_line = 0
     while chunk := stream.read(_CHUNK):
         size += len(chunk)
         if size > MAX_TEXT_BYTES:
             raise too_much_text(name)
-        if size > limit:
+        if packed and size > max(_ANY_RATIO_BELOW, MAX_PACKING_RATIO * packed.tell()):
             raise TooLarge(
                 f"{name} unpacks to more than the limit of {MAX_PACKING_RATIO} times its size. "
                 "If it really is data, unpack it first."

@@ -160,7 +160,7 @@ def find_separator(text: Text) -> str:
             rows = list(islice(_rows(text, separator, 0), _SAMPLE))
         except FormatError:
             return 0
-        widths = Counter(len(cells) for _, cells in rows if len(cells) > 1)
+        widths = Counter(len(cells) for _, cells in rows if any(cells[1:]))
         return max(widths.values(), default=0) / max(len(rows), 1)
 
     shares = {separator: evenness(separator) for separator in _SEPARATORS}
@@ -225,6 +225,9 @@ def _without_title(text: Text, rows: list[_Row]) -> list[_Row]:
     n_titles = 0
     for (_, cells), n_filled in zip(rows, filled, strict=False):
         few = n_filled < usual if n_filled == 1 else n_filled < usual - 1
+        below = [cells for _, cells in rows[n_titles + 1 : _SAMPLE]]
+        # A title may hold a separator, but then the header is still to come.
+        few = few or (len(cells) < usual and len(below) > 1 and _starts_with_header(below, ()))
         if not few or is_number(next(filter(None, cells))):
             break
         n_titles += 1

@@ -71,6 +71,8 @@ class Adapter:
         self.options = options
         self.format: str | None = None
         self.layout: dict[str, Any] | None = None
+        # For a model that was trained in Python: the layout to assume in each format.
+        self.guessed: dict[str, dict[str, Any]] = {}
 
     def read(self, source: Source, labels: bool = True) -> Dataset:
         from maxmargin import io
@@ -81,7 +83,7 @@ class Adapter:
         data = getattr(io, self.readers[format])(
             text,
             labels=labels,
-            layout=self.layout,
+            layout=self.layout or self.guessed.get(format),
             encoding=self.options.encoding,
             skip_bad=self.options.skip_bad,
             **self.reader_arguments(format),

@@ -1,11 +1,12 @@
 """`classify`: one label for each example."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 from maxmargin.cli.output import notice
 from maxmargin.cli.tasks.base import Adapter
 from maxmargin.io import Dataset
 from maxmargin.io._columns import listed
+from maxmargin.io.svmlight import MAX_FEATURE_INDEX
 from maxmargin.metrics import accuracy
 
 # What a kernel reads from each kind of KeLP field.
@@ -29,7 +30,7 @@ class Classify(Adapter):
         "trees": "read_labelled_trees",
     }
     alike = ("csv", "arff")
-    takes: tuple[str, ...] = ("labels",)  # type: ignore[misc]
+    takes: ClassVar[tuple[str, ...]] = ("labels",)
     defaults = {"svm": {"C": 1.0, "tol": 0.01}}
 
     def reader_arguments(self, format: str) -> dict[str, Any]:
@@ -39,6 +40,11 @@ class Classify(Adapter):
         elif self.options.labels is not None:
             raise ValueError(f"--labels is for tables and ARFF. In {format} the label comes first.")
         return arguments
+
+    def adopt(self, model: Any) -> None:
+        classes = [str(label) for label in model.classes_]
+        self.guessed["trees"] = {"classes": classes}
+        self.guessed["svmlight"] = {"classes": classes, "indices": [[1, MAX_FEATURE_INDEX]]}
 
     def remarks(self, data: Dataset) -> list[str]:
         layout, remarks = data.layout, []

@@ -13,6 +13,11 @@ class Depparse(Adapter):
     takes = ("projective",)
     defaults = {"svm": {"C": 0.05, "tol": 0.1}}
 
+    def reader_arguments(self, format: str) -> dict[str, Any]:
+        from maxmargin.tasks.dependency import MAX_WORDS
+
+        return {"max_words": MAX_WORDS}
+
     def task(self) -> Any:
         from maxmargin.tasks import DependencyParsing
 

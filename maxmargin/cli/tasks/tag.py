@@ -35,12 +35,13 @@ class Tag(Adapter):
         return {"target": "upos"} if format == "conllu" else {}
 
     def adopt(self, model: Any) -> None:
-        task = model.task_
-        if task.templates is not None:
-            self.format, self.layout = "conll", {"n_columns": task.n_columns_}
+        reader = model.task_.reader_
+        if reader.form == "items":
+            self.format, self.layout = "crfsuite", {"classes": list(map(str, model.classes_))}
+        elif reader.form == "numbers":
+            self.format, self.layout = "ocr", {}
         else:
-            self.format = "crfsuite" if getattr(task, "vocabulary_", None) else "ocr"
-            self.layout = {"classes": [str(label) for label in model.classes_]}
+            self.format, self.layout = "conll", {"n_columns": getattr(reader.names, "n_columns", 1)}
 
     def remarks(self, data: Dataset) -> list[str]:
         labels = sorted(set(chain.from_iterable(data.Y)))
