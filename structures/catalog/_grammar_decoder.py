@@ -10,7 +10,7 @@ import numpy as np
 from scipy import sparse
 
 from structures._derived import no_output_left
-from structures._grammar_symbols import PHRASE, Symbol
+from structures._grammar_symbols import PHRASE, Symbol, show_rule
 from structures._saving import Saveable
 from structures._treebank import assemble, top_down
 from structures.catalog import _grammar_loops as loops
@@ -33,6 +33,9 @@ class TiedGrammar(Saveable):
         self.chains = Chains(sorted(set(labels) - {()}))
         self.column = np.array([self.chains.number.get(chain, -1) for chain in labels], np.int64)
         self.ints = np.concatenate([grammar._ints, self.column, self.chains.ints])
+
+    def rule_names(self) -> list[str]:
+        return [show_rule(rule) for rule in self.grammar._rules]
 
 
 class GrammarDecoder(Decoder):

@@ -161,3 +161,11 @@ class SpanDecoder(Decoder):
 
     def part_scores(self, table: np.ndarray) -> np.ndarray:
         return self.spans.scores(table)
+
+    def part_name(self, part: int, words: Sequence[str] | None = None) -> str:
+        """Such as `S+VP[3,5] to fly`."""
+        [(i, j, chain)] = self.structure._spans([part])
+        name = f"{'+'.join(self.chains.chains[chain])}[{i},{j}]"
+        if words is None:
+            return name
+        return " ".join([name, *(words[i:j] if j - i < 4 else (words[i], "...", words[j - 1]))])

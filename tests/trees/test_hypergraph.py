@@ -91,7 +91,7 @@ def test_rows_and_variables_have_readable_names():
     graph = Hypergraph([(("s", 1), ["a"], [0]), ("a", [], [])], ("s", 1), 1, part_names=["go"])
     for same in (graph, pickle.loads(pickle.dumps(graph)), Hypergraph._restored(graph._saved())):
         assert list(same.polytope().eq_names) == ["flow a", "root (s,1)", "carry go"]
-        assert list(same.polytope()._variable_names) == ["go", "edge0[a]", "edge1[(s,1) <- a]"]
+        assert list(same.polytope().aux_names) == ["edge0[a]", "edge1[(s,1) <- a]"]
     with pytest.raises(InvalidOutput, match="adds go"):
         graph.encode([0])
 
