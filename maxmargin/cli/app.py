@@ -15,6 +15,7 @@ from maxmargin.cli.output import notice, say
 
 # Each command is the function of its name, in this module of the package.
 _COMMANDS: dict[str, str] = {
+    "demo": "demo",
     "train": "train",
     "predict": "predict",
     "eval": "predict",
