@@ -59,7 +59,7 @@ class Meetings(Saveable):
         key = _hash(pair)
         own = int(key in self.hashes[np.searchsorted(self.hashes, key) :][:1])
         both = self.together[source][:, target].toarray()
-        return self.alone[0, source, None] - own, self.alone[1, None, target] - own, both - own
+        return self.alone[0][source, None] - own, self.alone[1][None, target] - own, both - own
 
 
 def link_features(pair: Pair, meetings: Meetings) -> dict[str, np.ndarray]:
