@@ -37,12 +37,21 @@ def parse_C(text: str | None) -> float | None:
 
 
 def build_learner(
-    adapter: Adapter, name: str, given: dict[str, Any], changes: list[str] | None
+    adapter: Adapter,
+    name: str,
+    X: Any,
+    given: dict[str, Any],
+    changes: list[str] | None,
+    has_dev: bool = False,
 ) -> Any:
     """`given` holds parameters by name, with None for those left to the task's defaults."""
     model = getattr(maxmargin, LEARNERS[name])(adapter.task())
     known = model.get_params(deep=False)
-    parameters = adapter.parameters(name)
+    parameters = adapter.parameters(name, X, has_dev)
+    if given.get("solver") not in (None, "smo"):
+        parameters.pop("tol", None)  # A loose gap saves passes, which only smo makes.
+    if given.get("kernel") is not None and "kernel" not in known:
+        raise ValueError(f"Kernels need the learner svm, not {name}.")
     for key, value in given.items():
         key = "n_rounds" if key == "max_iter" and "n_rounds" in known else key
         if value is None:

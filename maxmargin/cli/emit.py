@@ -63,8 +63,8 @@ def emit(
     check_output(output, [file])
     parts = read_training(adapter, [file], quiet=False)
     given["kernel"] = adapter.kernel(kernel, parts[0])
-    model = build_learner(adapter, "svm", given, changes)
     X, Y = joined(adapter, parts)
+    model = build_learner(adapter, "svm", X, given, changes)
     with locating(parts):
         qp = build_qp(
             model.task,
@@ -76,7 +76,7 @@ def emit(
             invalid_gold=invalid_gold,
             max_size=max_size,
         )
-    report_changes(qp.problem.projected, qp.problem.skipped, parts)
+    report_changes(qp._problem.projected, qp._problem.skipped, parts)
     qp.write(output)
     sizes = {"n_variables": qp.n_variables, "n_constraints": qp.n_constraints}
     report({"form": form, "C": model.C, **sizes}, json)

@@ -101,8 +101,8 @@ def train(
 
     parts = read_training(adapter, files, quiet)
     given["kernel"] = adapter.kernel(kernel, parts[0])
-    model = build_learner(adapter, learner, given, changes)
     X, Y = joined(adapter, parts)
+    model = build_learner(adapter, learner, X, given, changes, has_dev=dev is not None)
     held_out = _read_dev(adapter, dev, dev_references, dev_links) if dev else None
     # An index in an error could also be one of the development file.
     with locating([] if dev else parts):

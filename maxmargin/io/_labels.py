@@ -2,6 +2,7 @@
 
 import csv
 import re
+import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
@@ -82,12 +83,17 @@ def labelled(
 
 
 def spellings(known: Iterable[str], labels: Iterable[str]) -> dict[str, str]:
-    """Each label's first spelling, where `1`, `+1` and `1.0` are one label."""
+    """Each label's first spelling. `1`, `+1` and `1.0` are one, as are both ways to store é."""
     first: dict[str, str] = {}
     return {
-        label: first.setdefault(match[1] if (match := _WHOLE.fullmatch(label)) else label, label)
+        label: first.setdefault(_meaning(label), label)
         for label in dict.fromkeys([*known, *labels])
     }
+
+
+def _meaning(label: str) -> str:
+    whole = _WHOLE.fullmatch(label)
+    return whole[1] if whole else unicodedata.normalize("NFC", label)
 
 
 def _indicators(

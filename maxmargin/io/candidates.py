@@ -1,8 +1,10 @@
 """Lists of candidates: SVMlight with `qid:`, Moses n-best lists, and tables of rated texts."""
 
 import os
+import unicodedata
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -94,6 +96,10 @@ def read_nbest(
         raise reading.text.error(None, reason)
     texts = [read_text(reference, encoding) for reference in references] if labels else []
 
+    @lru_cache(maxsize=4096)  # Most candidates of a list repeat another's words.
+    def quality(index: int, candidate: str) -> float:
+        return sentence_bleu(_folded(candidate), [_reference(text, index) for text in texts])
+
     def parse(line: str) -> tuple[int, float, dict[str, float]]:
         parts = [part.strip(" \t") for part in line.split("|||")]
         if len(parts) < 3 or not (parts[0].isascii() and parts[0].isdigit() and len(parts[0]) < 19):
@@ -101,8 +107,7 @@ def read_nbest(
         features = _moses_features(parts[2])
         if len(parts) > 3:
             features["total"] = number(parts[3], "the score")
-        wanted = [_reference(text, int(parts[0])) for text in texts]
-        return int(parts[0]), sentence_bleu(parts[1].casefold(), wanted) if labels else 0, features
+        return int(parts[0]), quality(int(parts[0]), parts[1]) if labels else 0, features
 
     rows = reading.parsed(filled_lines(reading.text), parse)
     facts = _grouped(reading, rows, labels)
@@ -184,7 +189,11 @@ def _reference(text: Text, index: int) -> str:
     if not text.lines[index].strip():
         reason = f"list {index} needs a reference here. A stray blank line would shift all others."
         raise text.error(index + 1, reason)
-    return text.lines[index].casefold()
+    return _folded(text.lines[index])
+
+
+def _folded(sentence: str) -> str:
+    return unicodedata.normalize("NFC", sentence.casefold())
 
 
 def _moses_features(text: str) -> dict[str, float]:

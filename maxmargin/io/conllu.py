@@ -119,8 +119,12 @@ def _word_rows(block: list[str], width: int) -> tuple[list[list[str]], list[int]
     rows: list[list[str]] = []
     offsets = []
     for offset, line in enumerate(block):
-        row = _cells(line)
-        if row[0].startswith("#"):
+        if line[0] == "#":
+            continue
+        row = line.split("\t")
+        if len(row) != _N_COLUMNS or " " in line or not (row[0] and row[-1]):
+            row = _cells(line)
+        if row[0][0] == "#":
             continue
         is_word = row[0] == str(len(rows) + 1)
         if not is_word and not _is_range_or_empty_node(row[0]):

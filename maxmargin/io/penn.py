@@ -4,7 +4,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from maxmargin.io._brackets import bracketed_records, each_tree, parse_tree
-from maxmargin.io._reading import BadRecord, Reading, check_length, filled_lines
+from maxmargin.io._reading import (
+    MAX_SENTENCE_TOKENS,
+    BadRecord,
+    Reading,
+    check_length,
+    filled_lines,
+)
 from maxmargin.io.conll import read_conll, sample_rows
 from maxmargin.io.conllu import read_conllu
 from maxmargin.io.dataset import Dataset
@@ -38,12 +44,16 @@ class _Sentences(Dataset):
 def read_trees(
     source: Source,
     *,
+    max_words: int = MAX_SENTENCE_TOKENS,
     labels: bool = True,
     layout: dict[str, Any] | None = None,
     encoding: str | None = None,
     skip_bad: bool = False,
 ) -> Dataset:
-    """`Y[i]` is a `Tree` as the file has it, and `X[i]` its (word, tag) pairs without traces."""
+    """`Y[i]` is a `Tree` as the file has it, and `X[i]` its (word, tag) pairs without traces.
+
+    A tree of more than `max_words` is a bad record.
+    """
     reading = Reading(source, encoding, skip_bad)
 
     def parse(record: str) -> tuple[_Tagged, Tree]:
@@ -51,7 +61,7 @@ def read_trees(
         words = [pair for pair in tree.tagged() if pair[1] != TRACE]
         if not words:
             raise BadRecord("the tree has traces but no words.")
-        check_length(len(words))
+        check_length(len(words), max_words)
         return words, tree
 
     records = bracketed_records(reading.text, comments=("*x*", "#", "%%", ";;"))

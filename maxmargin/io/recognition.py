@@ -64,7 +64,7 @@ def recognise(source: Source, task: str, encoding: str | None = None) -> str:
             return "svmlight"
         opening = re.compile(r"[^()]*\(\s*[^\s()]*\s*(\(|$)|[^\s()]*[\s,;]*\(.*\)$")
         nested = _most(lines, lambda line: "(" in line)
-        return "trees" if nested and opening.match(lines[0]) else "csv"
+        return "trees" if nested and any(map(opening.match, lines[:5])) else "csv"
     return FORMATS[task][0]
 
 
@@ -72,7 +72,7 @@ def is_conllu(text: Text, least: int = 10) -> bool:
     """Whether rows are numbered from 1 and have ten columns, or at `least` so many."""
     rows = [row.strip(" \t") for row in sample_rows(text, 200) if not row.startswith("#")]
     cells = [row.split("\t") if "\t" in row else fields(row) for row in rows]
-    numbered = bool(cells) and cells[0][0].strip().partition("-")[0] in ("1", "0.1")
+    numbered = any(row[0].strip() == "1" for row in cells[:10])
     word_id = re.compile(r"[0-9]+([-.][0-9]+)? *")
     return numbered and _most(cells, lambda r: least <= len(r) <= 10 and word_id.fullmatch(r[0]))
 

@@ -32,7 +32,8 @@ def read_csv(
     table = read_table(reading.text, names=layout["names"] if layout else LABEL_NAMES)
     for fault in table.faults:
         reading.fault(fault.line, fault.reason)
-    if not table.rows:
+    lone_header = labels and not layout and len(table.rows) == 1 and not table.header
+    if not table.rows or (lone_header and not any(map(is_number, table.rows[0]))):
         reading.finished()
     if layout is None:
         layout = _learnt_layout(table, multilabel, label_columns, labels)

@@ -13,6 +13,9 @@ from typing import IO, Any, TypeAlias
 from structures.errors import FormatError
 from structures.text import _unpacking
 
+# Text that was copied from a web page with its code fence.
+_FENCED = re.compile(r"```\w*(\n.*\n)```\s*", re.DOTALL)
+
 
 class Notice(UserWarning):
     """Something that was decided or left out while reading, which the user should know of."""
@@ -27,6 +30,8 @@ class Text:
             content = content.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
         if "\ufeff" in content:  # Files that were joined keep a byte-order mark each.
             content = content.lstrip("\ufeff").replace("\n\ufeff", "\n")
+        if content.startswith("```") and (fenced := _FENCED.fullmatch(content)):
+            content = fenced[1]
         self.name = name
         self.content = content.removesuffix("\x1a")  # The end-of-file mark of DOS.
 

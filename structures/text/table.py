@@ -3,6 +3,7 @@
 import csv
 import math
 import re
+import unicodedata
 import warnings
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
@@ -60,7 +61,7 @@ class Table:
         def parse(cell: str) -> float:
             if mark == "." and _PLAIN.fullmatch(cell):
                 return float(cell)
-            plain = cell.replace("\u2212", "-")
+            plain = unicodedata.normalize("NFKC", cell).replace("\u2212", "-")
             if grouped.fullmatch(plain):
                 plain = re.sub(rf"[^-+\d{mark}]", "", plain)
             elif other in plain and is_number(plain):
@@ -94,6 +95,10 @@ class Table:
         if votes:
             return votes.most_common(1)[0][0]
         if "," not in unclear:
+            if unclear and self.separator == ";":
+                line, cell = unclear["."]
+                message = f"{shown(cell)} is read with a decimal point, and not as thousands."
+                warnings.warn(str(self.text.error(line, message)), Notice, stacklevel=4)
             return "."
         # Semicolons are what spreadsheets write where the comma is the decimal mark.
         if self.separator == ";" and "." not in unclear:
@@ -129,6 +134,8 @@ def read_table(
     Where no column has numbers, any of the expected `names` makes it one.
     """
     text = read_text(source, encoding)
+    # Cells are compared, so an accent must be the same whether or not it was stored apart.
+    text = Text(text.name, unicodedata.normalize("NFC", text.content))
     declared = re.fullmatch(r'"?sep=(.)"?\s*', text.lines[0], re.I) if text.lines else None
     first = 1 if declared else 0
     separator = declared[1] if declared else find_separator(text)

@@ -22,6 +22,7 @@ SAVED = {
     "no final newline": lambda text: text.rstrip("\n"),
     "blank lines around": lambda text: f"\n \n{text}\n\t\n",
     "more blank lines": lambda text: text.replace("\n\n", "\n \n\n"),
+    "code fence": lambda text: f"```text\n{text}```\n",
     "trailing spaces": lambda text: text.replace("\n", "  \n"),
     "trailing tabs": lambda text: text.replace("\n", "\t\n"),
 }

@@ -11,6 +11,11 @@ if TYPE_CHECKING:
     from structures.text import Source, Text
 
 _ALWAYS = ("format", "encoding", "skip_bad")
+# The library's defaults aim at exact answers to small problems.
+_FOR_CORPORA: dict[str, dict[str, Any]] = {
+    "loglinear": {"tol": 0.01, "max_iter": 100},
+    "boosting": {"k": 10},
+}
 _ALIASES = {
     "conll-u": "conllu",
     "columns": "conll",
@@ -136,8 +141,9 @@ class Adapter:
     def task(self) -> Any:
         raise NotImplementedError
 
-    def parameters(self, learner: str) -> dict[str, Any]:
-        return dict(self.defaults.get(learner, {}))
+    def parameters(self, learner: str, X: Any, has_dev: bool) -> dict[str, Any]:
+        """The learner's defaults for these examples."""
+        return {**_FOR_CORPORA.get(learner, {}), **self.defaults.get(learner, {})}
 
     def predict(self, model: Any, data: Dataset) -> Any:
         """What `data.write` and `metrics` take."""

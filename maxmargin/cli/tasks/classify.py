@@ -1,5 +1,6 @@
 """`classify`: one label for each example."""
 
+import unicodedata
 from typing import Any, ClassVar
 
 from maxmargin.cli.output import notice
@@ -56,6 +57,12 @@ class Classify(Adapter):
                 remarks.append(f"Left out as the names of rows: {listed(unused)}.")
         if len(layout["classes"]) > max(20, len(data) / 2):
             remarks.append(f"There are {len(layout['classes']):,} labels. Are they really classes?")
+        for values in (
+            layout["classes"],
+            *(c[2] for c in layout.get("inputs", ()) if c[1] != "words"),
+        ):
+            if alike := _look_alikes(values):
+                remarks.append(f"{alike[0]!r} and {alike[1]!r} look alike, but are kept apart.")
         return remarks
 
     def kernel(self, spec: str | None, data: Dataset) -> Any:
@@ -98,3 +105,13 @@ class Classify(Adapter):
 
     def metrics(self, data: Dataset, predicted: Any) -> dict[str, Any]:
         return {"accuracy": accuracy(data.Y, map(str, predicted))}
+
+
+def _look_alikes(values: list[str]) -> tuple[str, str] | None:
+    """Two values that may be one, typed in two ways."""
+    seen: dict[str, str] = {}
+    for value in values:
+        key = unicodedata.normalize("NFKC", value).casefold().rstrip(".")
+        if len(key) > 1 and seen.setdefault(key, value) != value:
+            return seen[key], value
+    return None

@@ -14,6 +14,11 @@ class Parse(Adapter):
     takes = ("evalb_deletions", "average")
     defaults = {"svm": {"C": 0.05, "tol": 0.1}}
 
+    def reader_arguments(self, format: str) -> dict[str, Any]:
+        from maxmargin.tasks.constituency import MAX_WORDS
+
+        return {"max_words": MAX_WORDS} if format == "trees" else {}
+
     def task(self) -> Any:
         from maxmargin.tasks import ConstituencyParsing
 

@@ -20,7 +20,7 @@ class Tag(Adapter):
     }
     alike = ("conll", "conllu")
     takes = ("templates", "constraints", "order", "strict")
-    defaults = {"svm": {"C": 0.1, "tol": 0.01}}
+    defaults = {"svm": {"C": 0.1, "tol": 0.05}}
 
     def format_of(self, text: Text) -> str:
         if self.options.format is None and self.format in self.alike:
@@ -70,6 +70,10 @@ class Tag(Adapter):
             order=1 if options.order is None else options.order,
             constraints=None if scheme == "none" else scheme,
         )
+
+    def parameters(self, learner: str, X: Any, has_dev: bool) -> dict[str, Any]:
+        pixels = {"tol": 0.01} if (learner, self.format) == ("svm", "ocr") else {}
+        return super().parameters(learner, X, has_dev) | pixels
 
     def metrics(self, data: Dataset, predicted: Any) -> dict[str, Any]:
         predicted = [list(map(str, labels)) for labels in predicted]
