@@ -23,6 +23,7 @@ _HOMES = {
     "read_polytope": "lp",
     "check": "checking",
     "check_dual": "checking",
+    "check_sizes": "checking",
     "check_solution": "checking",
     "FormatError": "errors",
     "InvalidOutput": "errors",

@@ -21,6 +21,8 @@ _COMMANDS: dict[str, str] = {
     "eval": "predict",
     "score": "predict",
     "emit": "emit",
+    "check": "check",
+    "lp": "lp",
 }
 
 _BAD_INPUT = 2
