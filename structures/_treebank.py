@@ -30,7 +30,7 @@ def analyse(tree: Tree | str) -> Analysis:
         if isinstance(node, list):
             node[1] = len(tagged)
         elif isinstance(node, str):
-            raise ValueError(f"the word {node!r} has no tag of its own. Write it as (TAG {node})")
+            raise ValueError(f"the word {node!r} has no tag of its own. Write it as (TAG {node}).")
         elif len(children := node.children) == 1 and isinstance(children[0], str):
             if node.label != TRACE:
                 tagged.append((children[0], node.label))
@@ -39,7 +39,7 @@ def analyse(tree: Tree | str) -> Analysis:
             stack.append(found[-1])
             stack += children[::-1]
     if not tagged:
-        raise ValueError("the tree has no words, apart from any traces. Leave it out")
+        raise ValueError("the tree has no words, apart from any traces. Leave it out.")
     chains: dict[tuple[int, int], Chain] = {}
     outer = None
     for start, end, label in found:

@@ -67,8 +67,8 @@ class Grammar(Saveable):
             try:
                 analyses.append(analyse(tree))
             except (ValueError, TypeError) as error:
-                kind = TypeError if isinstance(error, TypeError) else ValueError
-                raise kind(f"Tree {i}: {error}.") from None
+                error.args = (f"Tree {i}: {error}",)
+                raise
         return cls._from_analyses(analyses, parent, markov)
 
     @classmethod

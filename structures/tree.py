@@ -24,12 +24,13 @@ class TreeSyntaxError(ValueError):
     """Faulty bracketed text. `position` counts from 0, and `line` and `column` from 1."""
 
     def __init__(self, reason: str, position: int, line: int, column: int) -> None:
-        super().__init__(reason, position, line, column)
+        where = f"line {line}, " if line > 1 else ""
+        super().__init__(f"{reason} (at {where}character {column} of the tree)")
         self.reason, self.position, self.line, self.column = reason, position, line, column
 
-    def __str__(self) -> str:
-        line = f"line {self.line}, " if self.line > 1 else ""
-        return f"{self.reason} (at {line}character {self.column} of the tree)"
+    def __reduce__(self) -> tuple[Any, ...]:
+        fields = self.reason, self.position, self.line, self.column
+        return TreeSyntaxError, fields, {"args": self.args}
 
 
 class Tree(Saveable):

@@ -176,6 +176,15 @@ class SpanFeatures(Saveable):
             features.blocks[name] = Templates(listed).seen(text, *sites, min_count)
         return features, text
 
+    @classmethod
+    def _restored(cls, saved: dict[str, Any]) -> SpanFeatures:
+        features = cls(**saved)
+        sizes = len(features.vocabularies), features.heights.shape, features.gaps.shape
+        wanted = len(_VIEWS), (features._base,), (len(features.pairs) + 1,)
+        if sizes != wanted or features.blocks.keys() != TEMPLATES.keys():
+            raise ValueError("the features of spans do not fit together")
+        return features
+
     def text(self, sentences: Sequence[Sequence[tuple[str, str]]]) -> Text:
         text = self._ids(sentences, learn=False)
         self._measure(text)

@@ -296,10 +296,7 @@ def _sentences(X: Sequence[Any]) -> list[Tagged]:
 
 
 def _analysis(y: Any, n_words: int) -> Analysis:
-    try:
-        analysis = analyse(y)
-    except ValueError as error:  # A syntax error has its own fields, and could not be named.
-        raise ValueError(f"{error}.") from None
+    analysis = analyse(y)
     if len(analysis.tagged) != n_words:
         raise ValueError(
             f"the sentence has {n_words} words but its tree has {len(analysis.tagged)}, not "
