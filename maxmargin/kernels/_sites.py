@@ -133,11 +133,9 @@ def tile(rows: Sites, columns: Sites) -> np.ndarray:
     return values
 
 
-def gram(
-    rows: Sites, columns: Sites, n_jobs: int | None = None, out: np.ndarray | None = None
-) -> np.ndarray:
+def gram(rows: Sites, columns: Sites, n_jobs: int | None = None) -> np.ndarray:
     """The whole Gram matrix. Only half is computed where it is known to be symmetric."""
-    values = np.empty((rows.n, columns.n)) if out is None else out
+    values = np.empty((rows.n, columns.n))
     symmetric = rows is columns and rows.kernel.semidefinite
     pieces = columns.as_columns
 

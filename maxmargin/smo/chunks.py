@@ -1,237 +1,224 @@
-"""Kernel training for when the Gram matrix does not fit in memory.
+"""Kernel training a chunk of examples at a time, which needs no whole Gram matrix.
 
-Every site's score is kept up to date, so one oracle pass gives each example's exact share of the
-gap. The examples with the most form a chunk, whose own Gram matrix does fit. The usual engine
-improves their alphas with all others held still. Then the coefficients that changed are carried
-to every site at once, by matrix products. This is block coordinate ascent: the dual never falls.
+A pair step adds rows of the Gram matrix to the scores of every site in sight. So only one chunk is
+in sight at a time. Its scores come from one matrix product with the present coefficients. Then
+the usual oracle calls and pair steps run on it several times, with its own small Gram matrix.
+
+This is block coordinate ascent on the dual. Between passes the alphas are extrapolated, as in
+`LocalEngine`, and the momentum starts again from zero whenever the dual falls.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
-from maxmargin.kernels._cache import RowCache
-from maxmargin.kernels._sites import Sites, gram
+from maxmargin.kernels._blas import one_blas_thread
+from maxmargin.kernels._cache import GramCache
 from maxmargin.kernels.expansion import joined, parted, ranges
+from maxmargin.problem import _loops as layout
 from maxmargin.problem.blocks import starts
-from maxmargin.problem.problem import Problem
-from maxmargin.smo import kernel, restricted
-from maxmargin.smo.engine import LocalEngine
+from maxmargin.smo import _loops, kernel, restricted
 from maxmargin.smo.kernel import KernelProblem, with_grams
 from maxmargin.smo.working_sets import WorkingSets
 from maxmargin.solution import Alphas, Support
 from structures.errors import TooLarge
 
-_CHUNK_SITES = 4096
-_SHARE = 0.25  # of all sites, visited between two oracle passes
+# Larger chunks make dearer pair steps but fewer passes, which matters when values are not cached.
+_CACHED_CHUNK, _UNCACHED_CHUNK = 512, 2048
+_MAX_SWEEPS = 4
 _ENOUGH = 0.1  # of its gap, at which a chunk is left
-_MAX_PASSES = 10
+_MAX_MOMENTUM = 0.9
 
 
 class ChunkEngine:
-    """An `Engine` whose w holds the linear blocks' weights and the kernel sites' scores."""
+    """An `Engine`. After `refresh`, w holds the kernel sites' scores and the linear weights."""
 
     def __init__(
         self, kernel: KernelProblem, budget: np.ndarray, relax: bool, seed: int, n_bytes: float
     ) -> None:
-        self.kernel, self.budget, self._relax = kernel, budget, relax
+        self.kernel, self.budget, self.inputs = kernel, budget, kernel.by_site
+        self.sets = WorkingSets(kernel.problem.with_inputs(self.inputs), budget, relax)
+        self.w = np.zeros(self.inputs.n_weights)
         self._random = np.random.default_rng(seed)
-        self._inputs = kernel.by_site
-        self._oracle = WorkingSets(kernel.problem.with_inputs(self._inputs), budget, relax)
         self._sizes = np.sum([block.count for block in kernel.blocks], axis=0)
-        self._chunk_sites = _chunk_size(self._sizes * (budget > 0), n_bytes, kernel.bytes_per_value)
-        self._pool = np.empty(self._chunk_sites**2)
-        spare = max(n_bytes - kernel.bytes_per_value * self._chunk_sites**2, 0)
-        n_values = sum(sites.n**2 for sites in kernel.sites.values())
-        self._caches = {
-            name: RowCache(sites, sites, spare * sites.n**2 / n_values, kernel.n_jobs)
+        self._first = {block.name: starts(block.count) for block in kernel.blocks}
+        self._square, self._dual, self._streak, self._fresh = 0.0, 0.0, 0, True
+
+        self.all_checked = kernel.fits(n_bytes)
+        wanted = _CACHED_CHUNK if self.all_checked else _UNCACHED_CHUNK
+        self._chunk_sites = _chunk_size(self._sizes * (budget > 0), wanted, n_bytes)
+        spare = np.inf if self.all_checked else max(n_bytes - 24 * self._chunk_sites**2, 0)
+        n_values = max(sum(sites.n**2 for sites in kernel.sites.values()), 1)
+        self._grams = {
+            name: GramCache(sites, sites, spare * max(sites.n, 1) ** 2 / n_values, kernel.n_jobs)
             for name, sites in kernel.sites.items()
         }
-        self.w = np.zeros(self._inputs.n_weights)
-        self._support = Support.of([], [], [])
-        self._drifted = False
-        self._gaps: np.ndarray | None = None
+        if self.all_checked:
+            for cache in self._grams.values():
+                kernel.check(cache.held, cache.rows)
 
     def advance(self, stop: Callable[[], bool]) -> float:
-        chunks = self._choose(self._example_gaps() if self._gaps is None else self._gaps)
-        before, pieces, self._gaps = self._support, [], None
-        untouched = np.ones(len(self.budget), bool)
-        for chunk in chunks:
-            if stop():
-                break
-            self._drifted, untouched[chunk] = True, False
-            pieces.append(self._improve(chunk, before, stop))
-        self._support = Support.joined(
-            [before.take(np.flatnonzero(untouched[before.example])), *pieces]
-        )
-        if stop():
-            return np.inf
-        self._gaps = self._example_gaps()
-        return float(self._gaps.sum())
+        sets, self._fresh = self.sets, False
+        sets.extrapolate(min(self._streak / (self._streak + 3), _MAX_MOMENTUM))
+        # The coefficients of the chunks still to come, and of those that this pass has done.
+        ahead, behind = self._coefficients(sets.active), np.zeros(len(self.w))
+        w, gap, square = ahead.copy(), 0.0, 0.0
+        with one_blas_thread():
+            for chunk in self._chunks(self._random.permutation(sets.active)):
+                if stop():
+                    return np.inf
+                its_gap, its_square = self._improve(chunk, w, ahead, behind, stop)
+                gap, square = gap + its_gap, square + its_square
+        linear = parted(self.inputs, behind, self._grams)[1]
+        self._square, before = square + float(linear @ linear), self._dual
+        self._dual = sets.weighted_loss() - self._square / 2
+        self._streak = self._streak + 1 if self._dual >= before else 0
+        return gap
 
-    def _example_gaps(self) -> np.ndarray:
-        support, n = self._with_margins(), len(self.budget)
-        loss, margin, _ = self.measure(1.0).T
-        room = self.budget
-        if np.isinf(room).any():  # A hard margin: guess that each might take a usual alpha more.
-            spent = np.bincount(support.example, support.alpha, n)
-            room = (spent + (spent[spent > 0].mean() if len(support) else 1.0)) * (room > 0)
-        gained = np.bincount(support.example, support.alpha * (support.loss - support.margin), n)
-        return np.maximum(room * np.maximum(loss - margin, 0) - gained, 0)
+    def _improve(
+        self,
+        chunk: np.ndarray,
+        w: np.ndarray,
+        ahead: np.ndarray,
+        behind: np.ndarray,
+        stop: Callable[[], bool],
+    ) -> tuple[float, float]:
+        """Returns the chunk's gap on arrival, and what it adds to the kernel blocks' |w|^2.
 
-    def _choose(self, gaps: np.ndarray) -> list[np.ndarray]:
-        """Chunks of the examples with the largest gaps, filled up with those that hold alpha."""
-        holds = np.bincount(self._support.example, minlength=len(gaps)) > 0
-        order = self._random.permutation(np.flatnonzero((gaps > 0) | holds))
-        order = order[np.argsort(-gaps[order], kind="stable")]
-        n_chunks = max(1, int(_SHARE * self._sizes.sum() / self._chunk_sites))
-        order = order[np.cumsum(self._sizes[order]) <= n_chunks * self._chunk_sites]
-        order, chunks = self._random.permutation(order), []
-        while len(order):
-            n = np.searchsorted(np.cumsum(self._sizes[order]), self._chunk_sites, "right")
-            chunks.append(np.sort(order[:n]))
-            order = order[n:]
+        w holds the linear weights throughout, and the chunk's scores where its blocks begin.
+        """
+        sets, sight = self.sets, self._sight(chunk)
+        scores, to_come, done = (parted(self.inputs, v, sight)[0] for v in (w, ahead, behind))
+        from_done = {}
+        for name, (index, gram) in sight.items():
+            own = gram @ to_come[name][index]
+            to_come[name][index] = 0.0
+            from_done[name], later = self._grams[name].products(index, [done[name], to_come[name]])
+            scores[name].ravel()[: own.size] = (own + from_done[name] + later).T.ravel()
+
+        sets.packed, gaps = self._packed(chunk, sight), []
+        while len(gaps) < _MAX_SWEEPS and (not gaps or gaps[-1] > _ENOUGH * gaps[0]):
+            sets.sweep(w, self._random.permutation(chunk), stop)
+            gaps.append(float(sets.gaps[chunk].sum()))
+            sets.revisit(w, self._random.permutation(chunk))
+
+        _loops.rebuild(self.inputs.packed, sets.sets, sets.scratch, behind, chunk)
+        square = 0.0
+        for name, (index, gram) in sight.items():
+            beta = done[name][index]
+            square += float(np.vdot(beta, gram @ beta + 2 * from_done[name]))
+        return gaps[0], square
+
+    def _chunks(self, examples: np.ndarray) -> list[np.ndarray]:
+        """The examples in their order, in runs that each fit in a chunk."""
+        end = np.cumsum(self._sizes[examples])
+        chunks, first = [], 0
+        while first < len(examples):
+            used = end[first - 1] if first else 0
+            last = np.searchsorted(end, used + self._chunk_sites, "right")
+            chunks.append(np.sort(examples[first:last]))
+            first = int(last)
         return chunks
 
-    def _improve(self, chunk: np.ndarray, support: Support, stop: Callable[[], bool]) -> Support:
-        """Returns the chunk's new alphas, and brings w up to date with them."""
-        kernel = self.kernel
-        scores, linear = parted(self._inputs, self.w, kernel.sites)
-        grams, local, used = {}, {}, 0
-        for block in kernel.blocks:
-            index = ranges(starts(block.count)[chunk], block.count[chunk])
-            m = len(index)
-            room = self._pool[used : used + m * m].reshape(m, m)
-            grams[block.name] = kernel.checked_gram(kernel.sites[block.name].take(index), room)
-            local[block.name] = scores[block.name][index].T
-            used += m * m
-        problem = with_grams(kernel.problem.take(chunk), grams)
-        old = support.take(np.flatnonzero(np.isin(support.example, chunk)))
+    def _sight(self, chunk: np.ndarray) -> dict[str, tuple[np.ndarray, np.ndarray]]:
+        """For each kernel block, the chunk's sites and their Gram matrix."""
+        sight = {}
+        for block in self.kernel.blocks:
+            index = ranges(self._first[block.name][chunk], block.count[chunk])
+            cache = self._grams[block.name]
+            gram = cache[np.ix_(index, index)]
+            if not self.all_checked and not self.kernel.kernel.semidefinite:
+                self.kernel.check(gram, cache.rows.take(index))
+            sight[block.name] = index, gram
+        return sight
 
-        engine = _Chunk(problem, self.budget[chunk], self._relax, self._random.integers(2**31))
-        engine.sets.names = chunk
-        engine.start(
-            replace(old, example=np.searchsorted(chunk, old.example)),
-            joined(problem.inputs, local, linear),
-        )
-        first = engine.advance(stop)
-        for _ in range(_MAX_PASSES - 1):
-            if stop() or engine.advance(stop) <= _ENOUGH * first:
-                break
-        new = engine.alphas().support
-        new = replace(new, example=chunk[new.example])
-        self.w += self._weights(new, old)
-        return new
+    def _packed(
+        self, chunk: np.ndarray, sight: dict[str, tuple[np.ndarray, np.ndarray]]
+    ) -> layout.Packed:
+        """The inputs with the chunk's Gram matrices. It holds for these examples alone."""
+        packed = self.inputs.packed
+        blocks, places, grams = packed.blocks.copy(), packed.places.copy(), []
+        for b, block in enumerate(self.inputs.blocks):
+            if block.name in sight:
+                gram = sight[block.name][1]
+                blocks[b, layout.KIND], blocks[b, layout.SITES] = layout.GRAM, len(gram)
+                blocks[b, layout.VALUES] = sum(map(len, grams))
+                places[chunk, b, layout.FIRST] = starts(block.count[chunk])[:-1]
+                grams.append(gram.ravel())
+        flat = grams[0] if len(grams) == 1 else np.concatenate(grams)
+        return packed._replace(blocks=blocks, places=places, gram=flat)
 
-    def _weights(self, support: Support, minus: Support | None = None) -> np.ndarray:
-        """The w of some alphas, less that of others."""
-        betas, linear = self.kernel.coefficients(support)
-        if minus is not None:
-            old_betas, old_linear = self.kernel.coefficients(minus)
-            linear -= old_linear
-            for name, beta in betas.items():
-                # Equal alphas, summed in another order, are not worth a row of the Gram matrix.
-                same = np.isclose(beta, old_betas[name], rtol=1e-14, atol=0)
-                betas[name] = np.where(same, 0.0, beta - old_betas[name])
-        scores = {name: self._caches[name].product(beta) for name, beta in betas.items()}
-        return joined(self._inputs, scores, linear)
-
-    def _with_margins(self) -> Support:
-        margin = restricted.differences(self._inputs, self._support) @ self.w
-        return replace(self._support, margin=margin)
+    def _coefficients(self, examples: np.ndarray) -> np.ndarray:
+        """These examples' sum of alpha d, with each kernel site as its own feature."""
+        flat = np.zeros(len(self.w))
+        _loops.rebuild(self.inputs.packed, self.sets.sets, self.sets.scratch, flat, examples)
+        return flat
 
     def totals(self) -> tuple[float, float]:
-        support = self._with_margins()
-        return float(support.alpha @ support.loss), float(support.alpha @ support.margin)
+        return self.sets.weighted_loss(), self._square
 
     def refresh(self) -> None:
-        if self._drifted:
-            self.w[:] = self._weights(self._support)
-            self._drifted = False
+        if not self._fresh:
+            flat = self._coefficients(self.sets.active)
+            betas, linear = parted(self.inputs, flat, self._grams)
+            scores = {name: cache.times(betas[name]) for name, cache in self._grams.items()}
+            self.w[:] = joined(self.inputs, scores, linear)
+            self._square, self._fresh = float(flat @ self.w), True
 
     def measure(self, scale: float) -> np.ndarray:
-        return self._oracle.measure(scale * self.w)
+        self.sets.packed = self.inputs.packed
+        return self.sets.measure(scale * self.w)
 
     def polish(self, now: bool = False) -> bool:
-        support = self._support
-        cost = restricted.cost(len(support), len(self.w), True)
-        if not len(support) or cost > (restricted.CHEAP if now else restricted.DEAR / 30):
+        n_outputs = int((self.sets.sizes - 1).sum())
+        cost = restricted.cost(n_outputs, len(self.w), True)
+        if not n_outputs or cost > (restricted.CHEAP if now else restricted.DEAR / 30):
             return False
-        alpha = restricted.solve(self._on_demand().inputs, support, self.budget)
-        if alpha is None:
+        outputs, before = self.sets.outputs(), self._dual
+        inputs = with_grams(self.kernel.problem, self._grams).inputs
+        if (alpha := restricted.solve(inputs, outputs, self.budget)) is None:
             return False
-        loss, square = self.totals()
-        self._adopt(replace(support, alpha=alpha))
-        new_loss, new_square = self.totals()
-        if not (better := new_loss - new_square / 2 >= loss - square / 2):
-            self._adopt(support)
+        self.sets.set_alphas(alpha)
+        if not (better := self._restart() >= before):
+            self.sets.set_alphas(outputs.alpha)
+            self._restart()
         return better
 
     def check_separable(self) -> None:
-        restricted.check_separable(self._on_demand().inputs, self._support)
-
-    def _on_demand(self) -> Problem:
-        grams = {name: _GramOnDemand(sites) for name, sites in self.kernel.sites.items()}
-        return with_grams(self.kernel.problem, grams)
+        inputs = with_grams(self.kernel.problem, self._grams).inputs
+        restricted.check_separable(inputs, self.sets.outputs())
 
     def alphas(self) -> Alphas:
-        inputs, gold = self._inputs, self.kernel.problem.gold
-        return Alphas(self._with_margins(), self.budget, gold, inputs.decoders, inputs.which)
+        """The margins are those at the last `refresh`."""
+        self.sets.packed, inputs = self.inputs.packed, self.inputs
+        outputs, gold = self.sets.outputs(self.w), self.kernel.problem.gold
+        support = outputs.take(np.flatnonzero(outputs.alpha > 0))
+        return Alphas(support, self.budget, gold, inputs.decoders, inputs.which)
 
     def load(self, support: Support) -> None:
-        self._oracle.load(support)  # The loss may have changed, and this works it out again.
-        self._adopt(self._oracle.outputs())
-        self._oracle.clear()
+        self.sets.clear()
+        self._fresh, support = False, support.within(self.budget)
+        for chunk in self._chunks(np.unique(support.example)):
+            self.sets.packed = self._packed(chunk, self._sight(chunk))
+            low, high = np.searchsorted(support.example, [chunk[0], chunk[-1] + 1])
+            self.sets.add(support.take(np.arange(low, high)))
+        self._restart()
 
-    def _adopt(self, support: Support) -> None:
-        self._drifted, self._gaps = True, None
-        self._support = support.within(self.budget)
+    def _restart(self) -> float:
+        """The dual, after the alphas were set from outside."""
+        self._fresh = False
         self.refresh()
+        self._streak, self._dual = 0, self.sets.weighted_loss() - self._square / 2
+        return self._dual
 
 
-class _Chunk(LocalEngine):
-    """Some examples, beside others whose alphas are held still and add `_others` to w."""
-
-    _others: Any = 0.0
-
-    def start(self, support: Support, w: np.ndarray) -> None:
-        self.load(support)
-        self._others = w - self.w
-        self.w[:] = w
-        self._dual = self._current_dual()
-
-    def refresh(self) -> None:
-        super().refresh()
-        self.w += self._others
-
-    def totals(self) -> tuple[float, float]:
-        """With v the chunk's part of w, |w|^2 is v . (w + others) plus a constant."""
-        return self.sets.weighted_loss(), self.sets.weighted_margin(self.w + self._others)
-
-
-@dataclass
-class _GramOnDemand:
-    """Computes just the parts of a Gram matrix that are asked for with `np.ix_`."""
-
-    sites: Sites
-
-    @property
-    def shape(self) -> tuple[int, int]:
-        return self.sites.n, self.sites.n
-
-    def __getitem__(self, index: tuple[np.ndarray, np.ndarray]) -> np.ndarray:
-        return gram(self.sites.take(index[0].ravel()), self.sites.take(index[1].ravel()))
-
-
-def _chunk_size(sizes: np.ndarray, n_bytes: float, bytes_per_value: int) -> int:
-    """The sites in a chunk: half the budget's worth, but at least the largest example."""
-    largest = int(sizes.max())
-    if largest > max(kernel.MAX_EXAMPLE_SITES, (n_bytes / bytes_per_value) ** 0.5):
+def _chunk_size(sizes: np.ndarray, wanted: int, n_bytes: float) -> int:
+    """The sites in a chunk: at least the largest example's. Its Gram matrix has three copies."""
+    largest, affordable = int(sizes.max()), (n_bytes / 24) ** 0.5
+    if largest > max(kernel.MAX_EXAMPLE_SITES, affordable):
         raise TooLarge(
             f"Example {sizes.argmax()}: it has {largest:,} sites, and MAX_EXAMPLE_SITES is "
             f"{kernel.MAX_EXAMPLE_SITES:,}. Raise cache_size to hold its Gram matrix, leave it "
             "out, or use kernels.Nystroem."
         )
-    return max(largest, 1, int(min(_CHUNK_SITES, (n_bytes / 2 / bytes_per_value) ** 0.5)))
+    return max(largest, 1, int(min(wanted, affordable)))

@@ -38,7 +38,7 @@ from maxmargin.smo.restricted import differences
 from maxmargin.solution import Support
 from structures.errors import TooLarge
 
-MAX_EXAMPLE_SITES = 2**14  # One example's Gram matrix is held whole, whatever the budget: 2 GB.
+MAX_EXAMPLE_SITES = 2**14  # One example's Gram matrix is held whole, whatever the budget.
 MAX_FACTORED_SITES = 2**13  # for the QP forms
 
 
@@ -79,19 +79,18 @@ class KernelProblem:
         self.bases: dict[str, tuple[np.ndarray, np.ndarray]] = {}  # of Nystroem features
 
     @property
-    def bytes_per_value(self) -> int:
-        """Checking a Gram matrix takes a copy of it, and so does packing several."""
-        return 8 if self.kernel.semidefinite and len(self.blocks) == 1 else 16
+    def n_sites(self) -> int:
+        return sum(sites.n for sites in self.sites.values())
 
     def fits(self, n_bytes: float) -> bool:
-        """Whether the whole Gram matrices can be held. They are there already if precomputed."""
-        given = all(
-            isinstance(k, GivenValues | Precomputed | Indefinite) for k in self.kernel._walk()
-        )
-        return given or self.bytes_per_value * sum(s.n**2 for s in self.sites.values()) <= n_bytes
+        """Whether the whole Gram matrices can be held, with the copy that a check takes."""
+        if all(isinstance(k, GivenValues | Precomputed | Indefinite) for k in self.kernel._walk()):
+            return True  # The user holds them already.
+        per_value = 8 if self.kernel.semidefinite else 16
+        return per_value * sum(sites.n**2 for sites in self.sites.values()) <= n_bytes
 
-    def checked_gram(self, sites: Sites, out: np.ndarray | None = None) -> np.ndarray:
-        matrix = gram(sites, sites, self.n_jobs, out)
+    def check(self, matrix: np.ndarray, sites: Sites) -> None:
+        """Raises if this Gram matrix is not positive semidefinite, unless that is tolerated."""
         if self.fault:
             check_symmetric(matrix, sites.name)
         elif not self.kernel.semidefinite:
@@ -101,10 +100,12 @@ class KernelProblem:
                 if not self.tolerant or fault.eigenvalue is None:
                     raise
                 self.fault = fault.with_traceback(None)
-        return matrix
 
     def grams(self) -> dict[str, np.ndarray]:
-        return {name: self.checked_gram(sites) for name, sites in self.sites.items()}
+        grams = {name: gram(sites, sites, self.n_jobs) for name, sites in self.sites.items()}
+        for name, matrix in grams.items():
+            self.check(matrix, self.sites[name])
+        return grams
 
     def explicit(self, grams: Mapping[str, np.ndarray] | None = None) -> Problem:
         """The linear problem on Nystroem features, or on a factor of each Gram matrix."""

@@ -165,7 +165,10 @@ class WorkingSets:
     def load(self, support: Support) -> None:
         """Starts again from these outputs and alphas, made feasible. w is then out of date."""
         self.clear()
-        support = support.within(self.budget)
+        self.add(support.within(self.budget))
+
+    def add(self, support: Support) -> None:
+        """Gives feasible alphas to examples that have only gold so far."""
         cells, done = support.cells.flat.astype(np.int32), 0
         while done < len(support):
             self._make_room()
