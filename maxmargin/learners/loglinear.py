@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple, Self
+from functools import partial
+from typing import Any, Self
 
 import numpy as np
 
 from maxmargin._checks import check_count, check_number
 from maxmargin._threads import map_threads
+from maxmargin.learners._lbfgs import Point, descend
 from maxmargin.learners._loglinear_loops import add_table
 from maxmargin.learners._monitor import Development, Monitor
 from maxmargin.learners.base import Learner, warn_unconverged
@@ -15,19 +17,6 @@ from maxmargin.problem._loops import fill_table
 from maxmargin.problem.naming import name_example
 from maxmargin.problem.problem import Problem, make_problem
 from maxmargin.solution import Pass, Status, relative_gap
-
-_MEMORY = 200_000_000  # numbers that L-BFGS may keep of past steps
-_MAX_PAST_STEPS = 20
-
-
-class _Point(NamedTuple):
-    w: np.ndarray
-    primal: float
-    dual: float
-
-    @property
-    def gap(self) -> float:
-        return relative_gap(self.primal, self.dual)
 
 
 class LogLinear(Learner):
@@ -89,7 +78,8 @@ class LogLinear(Learner):
         self._need_fit()
         options = {"sample_weight": sample_weight, "invalid_gold": self.invalid_gold}
         problem = make_problem(self.task_, X, Y, learn=False, **options)
-        return self._objective(problem, problem.inputs._checked(self.coef_ if w is None else w))
+        point = self._objective(problem, problem.inputs._checked(self.coef_ if w is None else w))
+        return point.value, point.gradient
 
     def _fit(self, X: Any, Y: Any, sample_weight: Any, dev: Any) -> None:
         monitor = Monitor(self.max_time, self.verbose)
@@ -98,10 +88,10 @@ class LogLinear(Learner):
         point, status = self._minimise(problem, monitor, held_out)
         if held_out and held_out.beats_last(monitor.history):
             w: Any = held_out.best
-            point = _certified(w, *self._objective(problem, w))
+            point = self._objective(problem, w)
             status = Status.EARLY_STOPPED if status in ("optimal", "max_iter") else status
         self.status_, self.history_ = status, monitor.history
-        self.primal_, self.dual_, self.gap_ = point.primal, point.dual, point.gap
+        self.primal_, self.dual_, self.gap_ = _certificate(point)
         self.coef_ = point.w
 
     def _warn(self) -> None:
@@ -111,7 +101,7 @@ class LogLinear(Learner):
             "features to a similar size."
         )
 
-    def _objective(self, problem: Problem, w: np.ndarray) -> tuple[float, np.ndarray]:
+    def _objective(self, problem: Problem, w: np.ndarray) -> Point:
         inputs, budget = problem.inputs, problem.budget(self.C)
         packed = inputs.packed
 
@@ -134,51 +124,32 @@ class LogLinear(Learner):
         totals, gradients = zip(
             *map_threads(share, np.array_split(problem.active, n), n), strict=True
         )
-        return float(w @ w / 2 + sum(totals)), sum(gradients, w)
+        return Point(w, float(w @ w / 2 + sum(totals)), sum(gradients, w))
 
     def _minimise(
         self, problem: Problem, monitor: Monitor, held_out: Development | None
-    ) -> tuple[_Point, Status]:
-        from scipy.optimize import minimize
-
-        w = np.zeros(problem.inputs.n_weights)
-        at_zero = self._objective(problem, w)
-        best = _certified(w, *at_zero)
-
-        def evaluate(w: np.ndarray) -> tuple[float, np.ndarray]:
-            nonlocal best
-            value, gradient = self._objective(problem, w) if w.any() else at_zero
-            if value <= best.primal:
-                best = _certified(w.copy(), value, gradient)
-            return value, gradient
-
-        def after_iteration(_: np.ndarray) -> None:
-            score = held_out and held_out.score(best.w)
-            bounds = {"primal": best.primal, "dual": best.dual, "gap": best.gap}
-            monitor.record(Pass, **bounds, certified=True, dev_score=score)
-            if best.gap <= self.tol or monitor.out_of_time:
-                raise StopIteration
-
-        options = {"maxiter": self.max_iter, "maxfun": np.inf, "ftol": 0, "gtol": 0}
-        options["maxcor"] = max(3, min(_MAX_PAST_STEPS, _MEMORY // (2 * len(w) + 1)))
+    ) -> tuple[Point, Status]:
+        point = self._objective(problem, np.zeros(problem.inputs.n_weights))
+        gap, iterates = _certificate(point)[2], descend(partial(self._objective, problem), point)
         try:
-            if best.gap > self.tol:
-                minimize(
-                    evaluate,
-                    w,
-                    jac=True,
-                    method="L-BFGS-B",
-                    callback=after_iteration,
-                    options=options,
+            while gap > self.tol:
+                if len(monitor.history) == self.max_iter:
+                    return point, Status.MAX_ITER
+                if monitor.history and monitor.out_of_time:
+                    return point, Status.MAX_TIME
+                if (new := next(iterates, None)) is None:
+                    return point, Status.INACCURATE
+                point, (primal, dual, gap) = new, _certificate(new)
+                score = held_out and held_out.score(point.w)
+                monitor.record(
+                    Pass, primal=primal, dual=dual, gap=gap, certified=True, dev_score=score
                 )
         except KeyboardInterrupt:
-            return best, Status.INTERRUPTED
-        if best.gap <= self.tol:
-            return best, Status.OPTIMAL
-        if monitor.out_of_time:
-            return best, Status.MAX_TIME
-        return best, Status("max_iter" if len(monitor.history) >= self.max_iter else "inaccurate")
+            return point, Status.INTERRUPTED
+        return point, Status.OPTIMAL
 
 
-def _certified(w: np.ndarray, value: float, gradient: np.ndarray) -> _Point:
-    return _Point(w, value, max(value - float(gradient @ gradient) / 2, 0.0))
+def _certificate(point: Point) -> tuple[float, float, float]:
+    """The primal, the dual and their relative gap."""
+    dual = max(point.value - float(point.gradient @ point.gradient) / 2, 0.0)
+    return point.value, dual, relative_gap(point.value, dual)

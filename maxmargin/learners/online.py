@@ -41,6 +41,8 @@ class OnlineRun:
     ) -> None:
         inputs = problem.inputs
         self._problem, self._k = problem, k
+        can_lose = (problem.loss.fill != 0) | (problem.loss.extra.sizes > 0)
+        self._examples = np.flatnonzero((problem.weight > 0) & can_lose)
         self._random = np.random.default_rng(random_state)
         self._oracle = Oracle(inputs.decoders, inputs.which, relax=False)
         self._state = loops.Online(
@@ -56,7 +58,7 @@ class OnlineRun:
 
     def one_pass(self, monitor: Monitor | None = None) -> tuple[int, float]:
         """Visits each example once, while there is time. Returns the mistakes and their loss."""
-        totals, order = self._state.totals, self._random.permutation(self._problem.active)
+        totals, order = self._state.totals, self._random.permutation(self._examples)
         totals[loops.MISTAKES] = totals[loops.LOSS] = 0
         while len(order):
             order = order[self._visit(order[:_STRETCH]) :]

@@ -76,8 +76,8 @@ class TreebankPCFG(Params):
 def _top_labels(tree: Tree | str) -> tuple[str, ...]:
     """The root's label, and its child's if the root is only an outer bracket."""
     root = as_tree(tree)
-    child = root.children[0]
+    child: Any = root.children[0]
     outer = (
         root.label in ("", "TOP", "ROOT") and isinstance(child, Tree) and len(root.children) == 1
     )
-    return (root.label, child.label.split("-")[0]) if outer else (root.label,)  # type: ignore[union-attr]
+    return (root.label, child.label.split("-")[0]) if outer else (root.label,)

@@ -16,6 +16,7 @@ from maxmargin.learners.base import Learner
 from maxmargin.problem.naming import naming
 from maxmargin.problem.problem import _checked_weights, as_examples, as_pairs, count
 from maxmargin.tasks._lists import Candidates, qualities
+from maxmargin.tasks.base import Task
 from maxmargin.tasks.reranking import Reranking
 from structures.tree import Tree
 
@@ -31,6 +32,9 @@ class RerankingPipeline(Params):
     A base model is too good on its own training data, so the reranker's training lists are
     jackknifed: each of `n_folds` neighbouring runs of examples is decoded by a base model
     trained on the rest. After `fit`, `base_` is trained on all, and `reranker_` on the lists.
+
+    If a saved pipeline used your own code, give `load` the base task, the `Reranking` task, or
+    a tuple of both as its `task`.
     """
 
     base_: Any
@@ -94,7 +98,7 @@ class RerankingPipeline(Params):
         """The base task's headline metric, of the reranked outputs."""
         X, Y = as_pairs(X, Y)
         predicted = self.predict(X)
-        return float(self.base_.task_.score(Y, predicted))
+        return float(self.task_.score(Y, predicted))
 
     def save(self, path: str | PathLike[str], duals: bool = True) -> None:
         """Writes both models to one file, which `load` reads back."""
@@ -102,7 +106,6 @@ class RerankingPipeline(Params):
 
         self._need_fit()
         saved = copy.copy(self)
-        saved.base, saved.reranker = self.base_._unfitted(), self.reranker_._unfitted()
         if not duals:
             saved.reranker_ = self.reranker_._without_duals()
             saved.base_ = (
@@ -110,11 +113,31 @@ class RerankingPipeline(Params):
             )
         write_model(saved, path)
 
+    @property
+    def task_(self) -> Task:
+        """The base model's task, which is also the pipeline's."""
+        self._need_fit()
+        return self.base_.task_
+
     _need_fit = Learner._need_fit
     __sklearn_tags__ = Learner.__sklearn_tags__
 
     def __sklearn_is_fitted__(self) -> bool:
         return "reranker_" in vars(self)
+
+    def _saved(self) -> dict[str, Any]:
+        return {"k": self.k, "n_folds": self.n_folds, **self._learnt()}
+
+    @classmethod
+    def _restored(cls, saved: dict[str, Any]) -> Self:
+        return super()._restored({**saved, "base": saved["base_"], "reranker": saved["reranker_"]})
+
+    def _learners(self, task: Any) -> list[tuple[Learner, Any]]:
+        """Each learner inside, with its share of the `task` that `load` was given."""
+        if not isinstance(task, tuple):
+            task = (None, task) if isinstance(task, Reranking) else (task, None)
+        models = zip((self.base_, self.reranker_), task, strict=True)
+        return [(model, given) for model, given in models if isinstance(model, Learner)]
 
     def _check_settings(self) -> None:
         check_count("k", self.k, 1)

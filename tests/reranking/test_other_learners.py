@@ -93,7 +93,7 @@ def test_a_mira_step_solves_its_quadratic_program(C, k):
     rivals = np.argsort(quality)[:k]
     d, loss = x[1] - x[rivals], 4 - quality[rivals]
     found = optimize.minimize(
-        lambda v: v[:4] @ v[:4] / 2 + min(C, 1e3) * v[4],
+        lambda v: v[:4] @ v[:4] / 2 + min(C, 20) * v[4],
         np.zeros(5),
         constraints={"type": "ineq", "fun": lambda v: [*(d @ v[:4] - loss + v[4]), v[4]]},
         tol=1e-12,

@@ -142,7 +142,7 @@ def test_lists_that_teach_nothing_are_counted_and_skipped(learner):
     X, Y = [as_matrix(OTHER)], [[0, 1, 0.5]]
     model = learner(Reranking()).fit([*X, np.ones((1, 5)), as_matrix(TIED)], [*Y, [3], [1] * 4])
     assert model.task_.n_skipped_ == 2
-    np.testing.assert_allclose(model.coef_, learner(Reranking()).fit(X, Y).coef_, atol=0.05)
+    np.testing.assert_allclose(model.coef_, learner(Reranking()).fit(X, Y).coef_, atol=2e-3)
 
 
 def test_score_averages_over_tied_scores():

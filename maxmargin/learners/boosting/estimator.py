@@ -177,17 +177,20 @@ class Boosting(Learner):
             scores = [held_out.score(base + history.weights(n_weights, n)) for n in rounds]
             return Curve(rounds, np.array(scores))
 
-        self.base_weight_, boosted = 1.0, np.zeros(n_weights)
-        for stage in range(_N_STAGES):
-            if not lists.extend(self.base_weight_, boosted) and stage:
-                break
-            pairs = self._pairs(lists.batches(), problem.weight[lists.examples], n_weights)
-            # The lists hold gold even where the base ranks it low, which may count against it.
-            self.base_weight_ = max(base_weight(pairs), 0.0)
+        def pairs_now() -> Pairs:
+            return self._pairs(lists.batches(), problem.weight[lists.examples], n_weights)
+
+        # Gold is not added where the base missed it, since that would count against the base.
+        lists.extend(1.0, 0.0)
+        pairs = pairs_now()
+        self.base_weight_ = max(base_weight(pairs), 0.0)
+        for stage in range(1, _N_STAGES + 1):
             self._boost(pairs, curve if held_out else None, monitor)
             boosted = self.history_.weights(n_weights, self.best_round_)
-            if self.status_ in ("max_time", "interrupted"):
+            done = stage == _N_STAGES or self.status_ in ("max_time", "interrupted")
+            if done or not lists.extend(self.base_weight_, boosted, gold=not self.base_weight_):
                 break
+            pairs = pairs_now()
         self.n_skipped_ = len(lists.examples) - pairs.n_lists_used
         self.coef_ = self.base_weight_ * lists.base + boosted
 

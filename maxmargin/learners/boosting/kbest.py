@@ -1,5 +1,6 @@
 """Lists of candidates for a factored task, from jackknifed perceptrons."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
@@ -21,7 +22,7 @@ _BATCH = 200  # lists
 
 
 class KBestLists:
-    """Each example's gold and the rivals found so far, as their differences from gold.
+    """The outputs found so far for each example, as their differences from the first.
 
     `base` is a perceptron trained on all examples. A candidate's base score comes from one that
     never saw its example, so that it is as unreliable as `base` will be on new inputs.
@@ -39,8 +40,8 @@ class KBestLists:
         # For each example, from its outputs' sorted cells to their base scores.
         self._found: dict[int, dict[bytes, float]] = {i: {} for i in self.examples.tolist()}
 
-    def extend(self, base_weight: float, boosted: np.ndarray | float) -> int:
-        """Adds the k best outputs under these weights. Returns how many are new."""
+    def extend(self, base_weight: float, boosted: np.ndarray | float, gold: bool = False) -> int:
+        """Adds the k best outputs under these weights, and perhaps gold. Returns how many are new."""
         inputs, n_new = self._problem.inputs, 0
         for fold, base in zip(self._folds, self._fold_bases, strict=True):
             w = base_weight * base + boosted
@@ -49,7 +50,7 @@ class KBestLists:
                 n_new -= len(found)
                 with naming(i):
                     best = inputs.decoder(i).topk(inputs.table(i, w), self._k)
-                for cells in (self._problem.gold[i], *best):
+                for cells in [*best, self._problem.gold[i]] if gold else best:
                     cells = np.sort(cells).astype(np.int32)
                     found[cells.tobytes()] = base_table[cells].sum()
                 n_new += len(found)
@@ -66,9 +67,8 @@ class KBestLists:
         for i, shift in zip(examples, cell_start, strict=False):
             loss = problem.loss.vector(i, inputs.n_cells[i])
             found = [np.frombuffer(key, np.int32) for key in self._found[i]]
-            # Gold comes first. Rounding must not put another output above it.
-            losses = np.array([loss[cells].sum() for cells in found])
-            qualities.append(np.minimum(losses[0] - losses, 0))
+            # An exact sum, so that equal losses tie whatever the order of their cells.
+            qualities.append([-math.fsum(loss[cells].tolist()) for cells in found])
             outputs += [cells + shift for cells in found]
             bases += self._found[i].values()
         start = starts([len(quality) for quality in qualities])

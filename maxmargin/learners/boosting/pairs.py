@@ -12,7 +12,7 @@ from maxmargin.tasks._lists import Lists
 from structures.errors import TooLarge
 
 MAX_PAIRS = 50_000_000
-MAX_DIFFERENCES = 1_000_000_000
+MAX_DIFFERENCES = 400_000_000
 _BUFFER = 1 << 20
 _NONE = np.empty(0)
 
