@@ -108,6 +108,8 @@ def strings(data, options):
 
     def crfsuite(algorithm, path):
         trainer = pycrfsuite.Trainer(algorithm, verbose=False)
+        if algorithm == "ap":
+            trainer.set("max_iterations", 10)  # Its default of 100 takes longer, for no better F1.
         for x, y in zip(X, train.Y, strict=True):
             trainer.append(x, y)
         trainer.train(path)
@@ -122,10 +124,10 @@ def strings(data, options):
             targets[algorithm] = span_scores(test.Y, predicted)["f1"], seconds
             print(f"CRFsuite {algorithm}: F1 {100 * targets[algorithm][0]:.2f}, {seconds:.1f} s")
 
-    model = StructuredSVM(Tagging(constraints="bio"), C=0.1).fit(X[:20], train.Y[:20])
-    model.predict(X_test[:1])
-    print(f"Encoding alone: {timed(Tagging()._fit_inputs, X, train.Y)[1]:.2f} s")
     warnings.filterwarnings("ignore", module="__main__")  # Stopping early is the point.
+    model = StructuredSVM(Tagging(constraints="bio"), C=0.1, max_iter=2)
+    model.fit(X[:20], train.Y[:20]).predict(X_test[:1])
+    print(f"Encoding alone: {timed(Tagging()._fit_inputs, X, train.Y)[1]:.2f} s")
     for passes in range(1, 13):
         _, seconds = timed(model.set_params(max_iter=passes).fit, X, train.Y)
         predicted, our_tagging = timed(model.predict, X_test)

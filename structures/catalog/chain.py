@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Hashable, Iterator, Sequence
-from functools import cached_property, partial
+from functools import cached_property, lru_cache, partial
 from itertools import product
 from typing import TYPE_CHECKING, Any
 
@@ -141,8 +141,7 @@ class Chain(Structure):
         loop = Loop(function, ints, sum(positions for positions, _ in self._kinds))
         if self.allowed is None:
             return loop
-        allowed = [self.allowed[:-1, :-1].ravel(), self.allowed[-1, :-1], self.allowed[:-1, -1]]
-        return loop._replace(reals=np.where(np.concatenate(allowed), 0.0, -np.inf))
+        return loop._replace(reals=_penalties(self.allowed.tobytes(), self.n_labels))
 
     def _labels(self, output: Any) -> np.ndarray:
         labels = np.asarray(output)
@@ -265,6 +264,13 @@ def _part_name(kinds: list[tuple[int, int]], labels: Sequence[Any], part: int) -
         k, part = k + 1, part - math.prod(kinds[k])
     position, *run = np.unravel_index(part, (kinds[k][0], *[len(labels)] * (k + 1)))
     return f"{_KINDS[k]}[{position},{','.join(str(labels[label]) for label in run)}]"
+
+
+@lru_cache(maxsize=4)
+def _penalties(allowed: bytes, size: int) -> np.ndarray:
+    """The loops' `reals`, which chains of all lengths share."""
+    scores = np.where(np.frombuffer(allowed, bool), 0.0, -np.inf).reshape(size + 1, size + 1)
+    return np.concatenate([scores[:-1, :-1].ravel(), scores[-1, :-1], scores[:-1, -1]])
 
 
 def _cells(labels: np.ndarray, loop: Loop) -> np.ndarray:
