@@ -53,6 +53,7 @@ class Subject:
         self.system = System(rows, [written.signed[j] for j in order])
         self.m, self.n_parts = len(rows), int((~is_aux).sum())
         self.has_aux, self.named = bool(is_aux.any()), lp._named
+        self.from_program = source is lp
         self.names = [lp.variable_names[j] for j in order]
         self.part_names = self.names[: self.n_parts]
         shaped = isinstance(source, Structure) and source.n_parts == self.n_parts

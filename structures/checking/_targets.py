@@ -169,25 +169,27 @@ class _Predicate(Target):
         return bool(answer)
 
     def sample(self, near: np.ndarray, budget: Budget) -> Iterator[np.ndarray]:
-        """Points that differ from a known one in two parts at most, or by an exchange."""
-        for flips in (1, 2):
-            for z in near[:: max(len(near) // 50, 1)]:
-                for parts in islice(combinations(range(self.n_parts), flips), 5000):
-                    budget.check()
-                    other = z.copy()
-                    other[list(parts)] ^= 1
-                    if self.holds(other, budget):
-                        yield other
+        """Neighbours of the known points that the predicate accepts."""
+        shaped = near.reshape(len(near), *self._shape)
+        for z in self._neighbours(shaped[:: max(len(near) // 100, 1)]):
+            budget.check()
+            if self.holds(z, budget):
+                yield z.ravel()
+
+    def _neighbours(self, points: np.ndarray) -> Iterator[np.ndarray]:
         # Exchanging two rows or columns takes a matching or a labelling to another one.
-        for axis, size in enumerate(self._shape):
-            for z in near[:: max(len(near) // 200, 1)]:
-                for i, j in islice(combinations(range(size), 2), 500):
-                    budget.check()
+        for z in points:
+            for axis, size in enumerate(z.shape):
+                for i, j in islice(combinations(range(size), 2), 200):
                     order = np.arange(size)
                     order[[i, j]] = j, i
-                    other = z.reshape(self._shape).take(order, axis).ravel()
-                    if self.holds(other, budget):
-                        yield other
+                    yield z.take(order, axis)
+        for n_flips in (1, 2):
+            for z in points:
+                for parts in islice(combinations(range(self.n_parts), n_flips), 2000):
+                    flipped = z.flatten()
+                    flipped[list(parts)] ^= 1
+                    yield flipped
 
 
 class _Listed(Target):

@@ -104,7 +104,7 @@ def _record_validity(validity: Validity, report: Report) -> None:
         report.mapping = {subject.names[j]: validity.names[k] for j, k in pairs}
     if match.how == "search":
         report.notes.append("The parts were matched by a search. Other renamings may do as well.")
-    if match.how == "position" and subject.named:
+    if match.how == "position" and subject.named and subject.from_program:
         report.notes.append(f"The parts go by position: {listing(subject.part_names, 8)}.")
     left_out = [subject.names[j] for j in sorted(set(range(subject.n_parts)) - set(match.own))]
     left_out += [
