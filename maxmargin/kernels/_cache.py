@@ -1,13 +1,10 @@
 """Rows of a Gram matrix, kept within a memory budget."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from maxmargin.kernels._blas import run_each
-from maxmargin.kernels._sites import TILE_ROWS, Sites, gram, product
-
-_ROWS_AT_ONCE = TILE_ROWS // 2
+from maxmargin.kernels._product_loops import gather
+from maxmargin.kernels._sites import TILE_ROWS, Multiplier, Sites, gram, product
 
 
 class GramCache:
@@ -27,27 +24,26 @@ class GramCache:
         """The submatrix that `np.ix_` asks for."""
         down, across = (side.ravel() for side in index)
         if (down < len(self.held)).all():
-            return self.held[np.ix_(down, across)]
-        return gram(self.rows.take(down), self.columns.take(across), self.n_jobs)
+            gather(self.held, down, across, values := np.empty((len(down), len(across))))
+            return values
+        rows = self.rows.take(down)
+        square = self.rows is self.columns and np.array_equal(down, across)
+        return gram(rows, rows if square else self.columns.take(across), self.n_jobs)
 
-    def products(self, index: np.ndarray, matrices: Sequence[np.ndarray]) -> list[np.ndarray]:
-        """The chosen rows times each matrix. No value is computed only to be multiplied by 0."""
-        found = np.empty((len(index), len(matrices), matrices[0].shape[1]))
-        is_held = index < len(self.held)
+    def product(self, matrix: np.ndarray, index: np.ndarray | None = None) -> np.ndarray:
+        """Some rows, or all, times a matrix. No value is computed only to be multiplied by 0."""
+        index = np.arange(self.rows.n) if index is None else index
+        found, is_held = np.empty((len(index), matrix.shape[1])), index < len(self.held)
         if len(held := np.flatnonzero(is_held)):
-            side_by_side = np.hstack(matrices)
+            multiplier = Multiplier(matrix)
 
             def fill(some: np.ndarray) -> None:
-                found[some] = (self.held[index[some]] @ side_by_side).reshape(-1, *found.shape[1:])
+                multiplier.add(self.held, index[some], sums := np.zeros(found[some].shape))
+                found[some] = sums
 
-            run_each(fill, np.array_split(held, -(-len(held) // _ROWS_AT_ONCE)), self.n_jobs)
+            run_each(fill, np.split(held, range(TILE_ROWS, len(held), TILE_ROWS)), self.n_jobs)
         if not is_held.all():
-            rows = self.rows.take(index[~is_held])
-            for k, matrix in enumerate(matrices):
-                used = np.flatnonzero(matrix.any(axis=1))
-                columns = self.columns.take(used)
-                found[~is_held, k] = product(rows, columns, matrix[used], self.n_jobs)
-        return list(found.swapaxes(0, 1))
-
-    def times(self, matrix: np.ndarray) -> np.ndarray:
-        return self.products(np.arange(self.rows.n), [matrix])[0]
+            used = np.flatnonzero(matrix.any(axis=1))
+            rows, columns = self.rows.take(index[~is_held]), self.columns.take(used)
+            found[~is_held] = product(rows, columns, matrix[used], self.n_jobs)
+        return found

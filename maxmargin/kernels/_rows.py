@@ -22,13 +22,18 @@ _SPARSITY = 12
 
 @dataclass(eq=False)
 class Vectors:
-    """`width` is None if the columns have names, since more may be numbered later."""
+    """`width` is None if the columns have names, since more may be numbered later.
+
+    Dense rows of zeros and ones also come as `bits`, whose dot products are many times cheaper.
+    """
 
     matrix: Any
     width: int | None
+    bits: np.ndarray | None = None
 
     def __getitem__(self, index: np.ndarray) -> Vectors:
-        return Vectors(self.matrix[index], self.width)
+        bits = None if self.bits is None else self.bits[index]
+        return Vectors(self.matrix[index], self.width, bits)
 
     @cached_property
     def squares(self) -> np.ndarray:
@@ -54,10 +59,13 @@ class Vectors:
         if self.width != other.width:
             mine, theirs = (f"{v.width} columns" if v.width else "names" for v in (self, other))
             raise ValueError(f"Rows with {mine} cannot be compared with rows with {theirs}.")
-        if not sparse.issparse(self.matrix) and not sparse.issparse(other.matrix):
-            return self.matrix @ other.matrix.T
-        values = np.zeros((self.matrix.shape[0], other.matrix.shape[0]))
-        loops.sparse_dots(*self.by_row, *other.by_column, values)
+        shape = self.matrix.shape[0], other.matrix.shape[0]
+        if self.bits is not None and other.bits is not None:
+            loops.bit_dots(self.bits, other.bits.T.copy(), values := np.zeros(shape))
+        elif sparse.issparse(self.matrix) or sparse.issparse(other.matrix):
+            loops.sparse_dots(*self.by_row, *other.by_column, values := np.zeros(shape))
+        else:
+            values = self.matrix @ other.matrix.T
         return values
 
 
@@ -76,7 +84,11 @@ def as_vectors(kernel: Kernel, objects: Any, vocabulary: Vocabulary) -> Vectors:
     if sparse.issparse(objects) and objects.nnz * _SPARSITY < n * width:
         return Vectors(_finite(_canonical(objects)), width)
     dense = objects.toarray() if sparse.issparse(objects) else objects
-    return Vectors(_finite(np.ascontiguousarray(dense, np.float64)), width)
+    dense = _finite(np.ascontiguousarray(dense, np.float64))
+    if not ((ones := dense == 1) | (dense == 0)).all():
+        return Vectors(dense, width)
+    packed = np.packbits(np.pad(ones, ((0, 0), (0, -width % 64))), axis=1)
+    return Vectors(dense, width, packed.view(np.uint64) if width else None)
 
 
 def named_vectors(rows: Sequence[Mapping[Any, Any]], vocabulary: Vocabulary) -> Vectors:

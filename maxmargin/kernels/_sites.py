@@ -15,6 +15,7 @@ import numpy as np
 from scipy import sparse
 
 from maxmargin.kernels._blas import run_each
+from maxmargin.kernels._product_loops import add_sparse_product
 from structures.tree import Tree
 
 if TYPE_CHECKING:
@@ -162,11 +163,32 @@ def product(
 ) -> np.ndarray:
     """`gram(rows, columns) @ coefficients`, without ever holding that matrix."""
     values = np.zeros((rows.n, coefficients.shape[1]))
-    pieces = columns.as_columns
+    pieces = [(others, Multiplier(coefficients[across])) for across, others in columns.as_columns]
 
     def fill(stripe: tuple[slice, Sites]) -> None:
-        for across, others in pieces:
-            values[stripe[0]] += tile(stripe[1], others) @ coefficients[across]
+        down, some = stripe
+        for others, multiplier in pieces:
+            multiplier.add(tile(some, others), None, values[down])
 
     run_each(fill, rows.as_rows, n_jobs)
     return values
+
+
+class Multiplier:
+    """A matrix of coefficients, which is mostly zeros if there are many labels."""
+
+    def __init__(self, matrix: np.ndarray) -> None:
+        self.matrix, self.entries = matrix, None
+        held = matrix != 0
+        if 2 * np.count_nonzero(held) < held.size or held.shape[1] == 1:
+            places = np.flatnonzero(held)
+            start = np.searchsorted(places, np.arange(len(held) + 1) * held.shape[1])
+            self.entries = start, places % held.shape[1], matrix.ravel()[places]
+
+    def add(self, values: np.ndarray, rows: np.ndarray | None, out: np.ndarray) -> None:
+        """Adds these rows of the values, or all of them, times the matrix to `out`."""
+        if self.entries is None:
+            out += (values if rows is None else values[rows]) @ self.matrix
+        else:
+            rows = np.arange(len(values)) if rows is None else rows
+            add_sparse_product(np.ascontiguousarray(values), rows, *self.entries, out)

@@ -72,3 +72,30 @@ def rbf_exponents(dots: Array, squares: Array, their_squares: Array, gamma: floa
         row, square = dots[i], squares[i]
         for j in range(len(row)):
             row[j] = -gamma * max(square + their_squares[j] - 2.0 * row[j], 0.0)
+
+
+@jit
+def bit_dots(bits: Array, their_words: Array, out: Array) -> None:
+    """Adds the dot products of 0/1 rows, packed 64 to a word. Theirs are words by rows."""
+    ones = np.uint64(0x0101010101010101)
+    pairs, fours, eights = ones * np.uint64(0x55), ones * np.uint64(0x33), ones * np.uint64(0x0F)
+    for i in range(len(bits)):
+        row = out[i]
+        for k in range(bits.shape[1]):
+            word, theirs = bits[i, k], their_words[k]
+            for j in range(len(row)):
+                # Counts the set bits. The compiler knows this idiom, and uses its own instruction.
+                x = word & theirs[j]
+                x -= (x >> np.uint64(1)) & pairs
+                x = (x & fours) + ((x >> np.uint64(2)) & fours)
+                x = (x + (x >> np.uint64(4))) & eights
+                row[j] += np.int32((x * ones) >> np.uint64(56))
+
+
+@jit
+def by_distance(dots: Array, squares: Array, their_squares: Array, table: Array) -> None:
+    """Turns each dot product of 0/1 rows into the table's entry for their squared distance."""
+    for i in range(dots.shape[0]):
+        row, square = dots[i], squares[i]
+        for j in range(len(row)):
+            row[j] = table[np.uint32(np.int32(square + their_squares[j] - 2.0 * row[j]))]

@@ -103,6 +103,10 @@ class RBF(Kernel):
 
     def _gram(self, A: Vectors, B: Vectors) -> np.ndarray:
         values = A.dot(B)
+        if A.bits is not None and B.bits is not None:
+            table = np.exp(-self.gamma * np.arange(A.matrix.shape[1] + 1.0))
+            loops.by_distance(values, A.squares, B.squares, table)
+            return values
         if self.gamma * min(A.squares.max(), B.squares.max()) <= _CANCELLING:
             loops.rbf_exponents(values, A.squares, B.squares, float(self.gamma))
             return np.exp(values, out=values)

@@ -32,7 +32,6 @@ from maxmargin.solution import Pass, Solution, Status, Support
 if TYPE_CHECKING:
     from maxmargin.learners.svm import StructuredSVM
 
-_ONE_CHUNK = 1024  # sites, up to which all are in sight of every pair step
 _DEV_SHARE = 0.25  # of the cache, for the kernel between training and development sites
 
 
@@ -54,11 +53,11 @@ class KernelFit:
             return model._engine(self.explicit, self.budget)
         settings = self.budget, model.relax, model._seed()
         engine: Engine
-        if kernel.n_sites <= _ONE_CHUNK and kernel.fits(self.n_bytes):
+        if kernel.fits(self.n_bytes):
             engine = LocalEngine(with_grams(kernel.problem, kernel.grams()), *settings)
         else:
             engine = ChunkEngine(kernel, *settings, self.n_bytes)
-            if not kernel.kernel.semidefinite and not engine.all_checked:
+            if not kernel.kernel.semidefinite:
                 self.caveats.append(
                     "The Gram matrix does not fit cache_size, so only parts of it were checked, "
                     "and the certificate assumes that the kernel is positive semidefinite. Raise "
@@ -92,7 +91,7 @@ class KernelFit:
 
         def score() -> float:
             betas, linear = self._coefficients(engine.alphas().support, engine.w)
-            scores = {name: cache.times(betas[name]) for name, cache in caches.items()}
+            scores = {name: cache.product(betas[name]) for name, cache in caches.items()}
             w = joined(scored, scores, linear)
             return model.task_._evaluate(X, Y, scored, w, model._n_threads)
 

@@ -23,9 +23,8 @@ from maxmargin.smo.working_sets import WorkingSets
 from maxmargin.solution import Alphas, Support
 from structures.errors import TooLarge
 
-# Larger chunks make dearer pair steps but fewer passes, which matters when values are not cached.
-_CACHED_CHUNK, _UNCACHED_CHUNK = 512, 2048
-_MAX_SWEEPS = 4
+_CHUNK_SITES = 4096  # Larger chunks make dearer pair steps, but fewer passes.
+_MAX_SWEEPS, _REVISITS = 4, 2
 _ENOUGH = 0.1  # of its gap, at which a chunk is left
 _MAX_MOMENTUM = 0.9
 
@@ -44,18 +43,13 @@ class ChunkEngine:
         self._first = {block.name: starts(block.count) for block in kernel.blocks}
         self._square, self._dual, self._streak, self._fresh = 0.0, 0.0, 0, True
 
-        self.all_checked = kernel.fits(n_bytes)
-        wanted = _CACHED_CHUNK if self.all_checked else _UNCACHED_CHUNK
-        self._chunk_sites = _chunk_size(self._sizes * (budget > 0), wanted, n_bytes)
-        spare = np.inf if self.all_checked else max(n_bytes - 24 * self._chunk_sites**2, 0)
+        self._chunk_sites = _chunk_size(self._sizes * (budget > 0), n_bytes)
+        spare = max(n_bytes - 16 * self._chunk_sites**2, 0)
         n_values = max(sum(sites.n**2 for sites in kernel.sites.values()), 1)
         self._grams = {
             name: GramCache(sites, sites, spare * max(sites.n, 1) ** 2 / n_values, kernel.n_jobs)
             for name, sites in kernel.sites.items()
         }
-        if self.all_checked:
-            for cache in self._grams.values():
-                kernel.check(cache.held, cache.rows)
 
     def advance(self, stop: Callable[[], bool]) -> float:
         sets, self._fresh = self.sets, False
@@ -93,16 +87,19 @@ class ChunkEngine:
         for name, (index, gram) in sight.items():
             own = gram @ to_come[name][index]
             to_come[name][index] = 0.0
-            from_done[name], later = self._grams[name].products(index, [done[name], to_come[name]])
+            both = self._grams[name].product(np.hstack([done[name], to_come[name]]), index)
+            from_done[name], later = np.hsplit(both, 2)
             scores[name].ravel()[: own.size] = (own + from_done[name] + later).T.ravel()
 
         sets.packed, gaps = self._packed(chunk, sight), []
         while len(gaps) < _MAX_SWEEPS and (not gaps or gaps[-1] > _ENOUGH * gaps[0]):
             sets.sweep(w, self._random.permutation(chunk), stop)
             gaps.append(float(sets.gaps[chunk].sum()))
-            sets.revisit(w, self._random.permutation(chunk))
+            for _ in range(_REVISITS):
+                sets.revisit(w, self._random.permutation(chunk))
 
-        _loops.rebuild(self.inputs.packed, sets.sets, sets.scratch, behind, chunk)
+        sets.packed = self.inputs.packed  # This lets go of the chunk's Gram matrices.
+        _loops.rebuild(sets.packed, sets.sets, sets.scratch, behind, chunk)
         square = 0.0
         for name, (index, gram) in sight.items():
             beta = done[name][index]
@@ -127,7 +124,7 @@ class ChunkEngine:
             index = ranges(self._first[block.name][chunk], block.count[chunk])
             cache = self._grams[block.name]
             gram = cache[np.ix_(index, index)]
-            if not self.all_checked and not self.kernel.kernel.semidefinite:
+            if not self.kernel.kernel.semidefinite:
                 self.kernel.check(gram, cache.rows.take(index))
             sight[block.name] = index, gram
         return sight
@@ -161,7 +158,7 @@ class ChunkEngine:
         if not self._fresh:
             flat = self._coefficients(self.sets.active)
             betas, linear = parted(self.inputs, flat, self._grams)
-            scores = {name: cache.times(betas[name]) for name, cache in self._grams.items()}
+            scores = {name: cache.product(betas[name]) for name, cache in self._grams.items()}
             self.w[:] = joined(self.inputs, scores, linear)
             self._square, self._fresh = float(flat @ self.w), True
 
@@ -212,13 +209,13 @@ class ChunkEngine:
         return self._dual
 
 
-def _chunk_size(sizes: np.ndarray, wanted: int, n_bytes: float) -> int:
-    """The sites in a chunk: at least the largest example's. Its Gram matrix has three copies."""
-    largest, affordable = int(sizes.max()), (n_bytes / 24) ** 0.5
+def _chunk_size(sizes: np.ndarray, n_bytes: float) -> int:
+    """The sites in a chunk, whose Gram matrix and a copy get half the budget at most."""
+    largest, affordable = int(sizes.max()), (n_bytes / 32) ** 0.5
     if largest > max(kernel.MAX_EXAMPLE_SITES, affordable):
         raise TooLarge(
             f"Example {sizes.argmax()}: it has {largest:,} sites, and MAX_EXAMPLE_SITES is "
-            f"{kernel.MAX_EXAMPLE_SITES:,}. Raise cache_size to hold its Gram matrix, leave it "
+            f"{kernel.MAX_EXAMPLE_SITES:,}. Raise cache_size to four times its Gram matrix, leave it "
             "out, or use kernels.Nystroem."
         )
-    return max(largest, 1, int(min(wanted, affordable)))
+    return max(largest, 1, int(min(_CHUNK_SITES, affordable)))

@@ -78,15 +78,11 @@ class KernelProblem:
             self.objects = {name: np.arange(sites.n) for name, sites in self.sites.items()}
         self.bases: dict[str, tuple[np.ndarray, np.ndarray]] = {}  # of Nystroem features
 
-    @property
-    def n_sites(self) -> int:
-        return sum(sites.n for sites in self.sites.values())
-
     def fits(self, n_bytes: float) -> bool:
-        """Whether the whole Gram matrices can be held, with the copy that a check takes."""
+        """Whether the whole Gram matrices can be held, with a copy to check or to join them."""
         if all(isinstance(k, GivenValues | Precomputed | Indefinite) for k in self.kernel._walk()):
             return True  # The user holds them already.
-        per_value = 8 if self.kernel.semidefinite else 16
+        per_value = 8 if self.kernel.semidefinite and len(self.blocks) == 1 else 16
         return per_value * sum(sites.n**2 for sites in self.sites.values()) <= n_bytes
 
     def check(self, matrix: np.ndarray, sites: Sites) -> None:
