@@ -95,7 +95,8 @@ class Forest:
         bits: dict[frozenset[int], int] = {}
         bit_of = [bits.setdefault(frozenset(heads), len(bits)) for heads in heads_of]
         below = [0] * len(self.nodes)
-        current, finished = 0, []
+        current = 0
+        finished: list[int] = []
         for head, tails, parts in self.edges():
             if head != current:
                 for node in finished:
@@ -128,7 +129,7 @@ def _numbered(edges: Iterable[Edge], root: Hashable, n_parts: int) -> tuple[list
         numbers = {root: 0}
     except TypeError:
         raise TypeError(f"The root is {root!r}. A node must be hashable, like a tuple.") from None
-    found = []
+    found: list[Any] = []
     for i, edge in enumerate(edges):
         if i == MAX_EDGES:
             raise refuse_size("The hypergraph")

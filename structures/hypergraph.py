@@ -15,6 +15,7 @@ from structures._derived import no_output_left
 from structures._hypergraph_forest import MAX_EDGES, Edge, Forest, refuse_size
 from structures._hypergraph_ranking import Edges, ranked
 from structures._names import LazyNames
+from structures._saving import is_ours
 from structures.base import Structure
 from structures.loop import Loop
 
@@ -75,6 +76,10 @@ class DynamicProgram(Structure):
         """About how many edges there are, so that too many are refused before any is made."""
         return 0
 
+    def _arguments(self) -> Hashable:
+        """What tells this structure from others of its class."""
+        return id(self)
+
     def _node_name(self, node: Any) -> str:
         return f"({','.join(map(str, node))})" if isinstance(node, tuple) else str(node)
 
@@ -85,6 +90,10 @@ class DynamicProgram(Structure):
         if self._n_edges() > MAX_EDGES:
             raise refuse_size(f"The dynamic program of this {type(self).__name__}")
         return Forest(self._edges(), self._root, self.n_parts, self._node_name)
+
+    def _key(self) -> Hashable:
+        # A user's subclass may hold more than its base class knows of.
+        return (type(self).__name__, self._arguments()) if is_ours(type(self)) else id(self)
 
     def _own_loop(self) -> Loop | None:
         forest = self._forest
@@ -207,11 +216,9 @@ class Hypergraph(DynamicProgram):
     def __getstate__(self) -> dict[str, Any]:
         return {**super().__getstate__(), "_forest": self._forest}
 
-    def _key(self) -> Hashable:
-        if type(self) is not Hypergraph:
-            return id(self)
+    def _arguments(self) -> Hashable:
         names = tuple(self._forest.nodes), tuple(self._given_names or ())
-        return "Hypergraph", self.n_parts, self._forest.ints.tobytes(), names
+        return self.n_parts, self._forest.ints.tobytes(), names
 
     def _saved(self) -> dict[str, Any]:
         # Nodes may be any objects, so a file keeps their numbers and names.

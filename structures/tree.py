@@ -89,7 +89,7 @@ class Tree(Saveable):
             elif token == ")":
                 if not children and not (label and bracketed_leaves):
                     _refuse(text, opened, f"the bracket '({label})' holds no word")
-                node = _node(label, children) if children or not above else label
+                node: Any = _node(label, children) if children or not above else label
                 if not above:
                     if at + 1 < len(tokens):
                         _refuse(text, at + 1, f"{tokens[at + 1]!r} follows the end of the tree")
@@ -155,7 +155,8 @@ class Tree(Saveable):
 
     def spans(self, preterminals: bool = False) -> list[tuple[int, int, str]]:
         """(start, end, label) of each node, parents first. A span holds `leaves()[start:end]`."""
-        spans, position = [], 0
+        spans: list[tuple[int, int, str]] = []
+        position = 0
         stack: list[Any] = [self]
         while stack:
             node = stack.pop()
@@ -262,7 +263,8 @@ class Tree(Saveable):
 
     def __hash__(self) -> int:
         if not hasattr(self, "_hash"):
-            object.__setattr__(self, "_hash", hash(tuple(map(tuple, self.flat()))))
+            labels, arities = self.flat()
+            object.__setattr__(self, "_hash", hash((*labels, *arities)))
         return self._hash
 
     def __setattr__(self, name: str, value: Any = None) -> NoReturn:

@@ -53,7 +53,7 @@ def describe(
                 marks = _extended(marks, tag[b], base, limit)
             if height[b] >= high and links % base != tag[b]:
                 links = _extended(links, tag[b], base, limit)
-            opened += (mark[b] == OPENING) - (mark[b] == CLOSING)
+            opened += int(mark[b] == OPENING) - int(mark[b] == CLOSING)
             if opened < 0:
                 opened, unopened = 0, 1
             if height[b] > height[top]:

@@ -78,7 +78,7 @@ class Text(NamedTuple):
             yield np.repeat(first, count), _ranges(first, count)
 
 
-class Templates(Saveable):
+class SpanTemplates(Saveable):
     """One block's features. Each is a row of `values`: its template, then its terms' values."""
 
     def __init__(self, templates: Sequence[str], values: Any = None) -> None:
@@ -99,7 +99,7 @@ class Templates(Saveable):
     def __len__(self) -> int:
         return len(self.values)
 
-    def seen(self, text: Text, first: Any, last: Any, whole: Any, min_count: int) -> Templates:
+    def seen(self, text: Text, first: Any, last: Any, whole: Any, min_count: int) -> SpanTemplates:
         """The same templates, with the features that at least `min_count` of these spans have."""
         pieces = []
         for t, terms in enumerate(self.terms):
@@ -115,18 +115,19 @@ class Templates(Saveable):
             common = np.argsort(-count, kind="stable")[: np.count_nonzero(count >= min_count)]
             values = values[place[common]]
             pieces.append(values[(values != loops.TOO_LONG).all(axis=1)])
-        return Templates(self.templates, np.concatenate(pieces))
+        return SpanTemplates(self.templates, np.concatenate(pieces))
 
     @cached_property
     def slots(self) -> np.ndarray:
         factors = self.factors[self.values[:, 0]]
         keys = factors[:, 0] + (self.values[:, 1:].astype(np.uint64) * factors[:, 1:]).sum(axis=1)
         slots = np.zeros((1 << (2 * len(self)).bit_length(), 2), np.uint64)
-        loops.build_index(keys, slots)
+        with np.errstate(over="ignore"):  # Keys wrap around, which NumPy remarks on uncompiled.
+            loops.build_index(keys, slots)
         return slots
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Templates, (self.templates, self.values)
+        return SpanTemplates, (self.templates, self.values)
 
 
 class SpanFeatures(Saveable):
@@ -143,7 +144,7 @@ class SpanFeatures(Saveable):
         high: int,
         pairs: np.ndarray,
         gaps: np.ndarray,
-        blocks: dict[str, Templates],
+        blocks: dict[str, SpanTemplates],
     ) -> None:
         self.vocabularies, self.heights, self.high = vocabularies, heights, int(high)
         self.pairs, self.gaps, self.blocks = pairs, gaps, blocks
@@ -171,9 +172,11 @@ class SpanFeatures(Saveable):
         phrases = np.array(first, np.int64), np.array(last, np.int64)
         whole = features._describe(text, *phrases)
         for name, templates in TEMPLATES.items():
-            sites = (words, words, None) if name.endswith("word") else (*phrases, whole)
+            sites: tuple[Any, Any, Any] = (
+                (words, words, None) if name.endswith("word") else (*phrases, whole)
+            )
             listed = [" ".join(template.split()) for template in templates.split(",")]
-            features.blocks[name] = Templates(listed).seen(text, *sites, min_count)
+            features.blocks[name] = SpanTemplates(listed).seen(text, *sites, min_count)
         return features, text
 
     @classmethod

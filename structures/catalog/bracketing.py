@@ -149,8 +149,8 @@ class Bracketing(DynamicProgram):
             )
         return None
 
-    def _key(self) -> Hashable:
-        return type(self), self.n, self.n_labels, self.binary, self.rooted
+    def _arguments(self) -> Hashable:
+        return self.n, self.n_labels, self.binary, self.rooted
 
     def _own_loop(self) -> Loop:
         ints = np.array([self.n, self.n_labels, self.binary, self.rooted], np.int64)

@@ -115,8 +115,8 @@ class DagPath(DynamicProgram):
         unused = np.delete(scores, forest.parts)
         return np.maximum(unused.max(keepdims=True), 0) if len(unused) else unused, best[1:]
 
-    def _key(self) -> Hashable:
-        return type(self), tuple(self.edges), self.source, self.target
+    def _arguments(self) -> Hashable:
+        return tuple(self.edges), self.source, self.target
 
     def _saved(self) -> dict[str, Any]:
         return {"dag": self.edges, "source": self.source, "target": self.target}

@@ -199,8 +199,8 @@ class GrammarTree(DynamicProgram):
             loops.Scored(grammar._ints, self._terminals, spans, column, rules, self._anchors),
         )
 
-    def _key(self) -> Hashable:
-        return type(self), self.n, id(self.grammar), self.words and tuple(self.words)
+    def _arguments(self) -> Hashable:
+        return self.n, id(self.grammar), tuple(self.words or ())
 
     def _own_loop(self) -> Loop:
         self._check_flat()
