@@ -127,6 +127,15 @@ def may_be_indefinite(kernel: Kernel) -> bool:
     return any(isinstance(part, Indefinite) for part in kernel._walk())
 
 
+def reads_objects(kernel: Any) -> bool:
+    """Whether a task should hand over its inputs as they are, not turn them into rows."""
+    return any(
+        isinstance(part, Field) or not (part._parts() or part._reads == "row")
+        for part in as_kernel(kernel)._walk()
+        if not isinstance(part, Constant)
+    )
+
+
 class Field(Wrapper):
     """`kernel` on one field of each object: `x[key]`, or else the attribute of that name.
 

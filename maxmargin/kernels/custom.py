@@ -72,7 +72,7 @@ class GivenValues(_LookedUp):
         self.n_sites = n_sites
 
     def _prepare(self, objects: Any, vocabulary: Vocabulary) -> _Lookup:
-        if not hasattr(objects, "ndim"):
+        if isinstance(objects, list):
             raise TypeError("With Precomputed(), X must hold rows of kernel values.")
         if objects.ndim == 1:
             return _Lookup(np.empty((0, 0)), objects)

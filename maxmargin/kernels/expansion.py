@@ -21,12 +21,18 @@ from structures._saving import Saveable
 class Expansion(Saveable):
     """A site x of a block scores `kernel([x], sites[block]) @ coefficients[block]` for its labels.
 
-    `sites[block]` is a sparse matrix of rows, or a list of objects.
+    `sites[block]` is a sparse matrix of rows, or a list of objects. If `projected`, they are the
+    landmarks of Nystroem features, and otherwise the support sites.
     """
 
     def __init__(
-        self, kernel: Kernel, sites: dict[str, Any], coefficients: dict[str, np.ndarray]
+        self,
+        kernel: Kernel,
+        sites: dict[str, Any],
+        coefficients: dict[str, np.ndarray],
+        projected: bool = False,
     ) -> None:
+        self.projected = projected
         self.kernel, self.sites, self.coefficients = as_kernel(kernel), sites, coefficients
         if sites.keys() != coefficients.keys() or not all(map(self._fits, sites)):
             raise ValueError("the support sites do not fit their coefficients")
@@ -36,7 +42,7 @@ class Expansion(Saveable):
         return f"<Expansion of {self.kernel!r} with support sites: {sizes}>"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Expansion, (self.kernel, self.sites, self.coefficients)
+        return Expansion, (self.kernel, self.sites, self.coefficients, self.projected)
 
     def _fits(self, name: str) -> bool:
         sites, coefficients = self.sites[name], self.coefficients[name]

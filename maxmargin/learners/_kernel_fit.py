@@ -152,4 +152,4 @@ def with_kernel(expansion: Expansion, kernel: Any) -> Expansion:
         return expansion
     given: Kernel = as_kernel(kernel)._snapshot()
     given = given._inner if isinstance(given, Nystroem) else given
-    return Expansion(given, expansion.sites, expansion.coefficients)
+    return Expansion(given, expansion.sites, expansion.coefficients, expansion.projected)

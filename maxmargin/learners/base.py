@@ -108,7 +108,7 @@ class Learner(Params):
 
     def _problem(self, X: Any, Y: Any, sample_weight: Any = None) -> Problem:
         """Forgets the last fit, and encodes the examples with a fresh copy of the task."""
-        task = as_task(self.task)
+        task = as_task(self.task, getattr(self, "kernel", None))
         problem = make_problem(
             task,
             X,

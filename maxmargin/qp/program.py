@@ -51,9 +51,14 @@ def build_qp(
     """
     _check_form(form)
     checked_C(C)
+    task = as_task(task, kernel)
     problem = make_problem(
-        as_task(task), X, Y, loss=loss, sample_weight=sample_weight, invalid_gold=invalid_gold
+        task, X, Y, loss=loss, sample_weight=sample_weight, invalid_gold=invalid_gold
     )
+    if kernel is not None:
+        from maxmargin.smo.kernel import explicit_problem
+
+        problem = explicit_problem(problem, kernel)
     return QP(problem, C, form, max_size=max_size)
 
 

@@ -215,7 +215,7 @@ def _chunk_size(sizes: np.ndarray, n_bytes: float) -> int:
     if largest > max(kernel.MAX_EXAMPLE_SITES, affordable):
         raise TooLarge(
             f"Example {sizes.argmax()}: it has {largest:,} sites, and MAX_EXAMPLE_SITES is "
-            f"{kernel.MAX_EXAMPLE_SITES:,}. Raise cache_size to four times its Gram matrix, leave it "
-            "out, or use kernels.Nystroem."
+            f"{kernel.MAX_EXAMPLE_SITES:,}. Raise cache_size to four times its Gram matrix, "
+            "leave it out, or use kernels.Nystroem."
         )
     return max(largest, 1, int(min(_CHUNK_SITES, affordable)))

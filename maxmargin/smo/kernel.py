@@ -160,6 +160,7 @@ class KernelProblem:
             self.kernel,
             {name: take(self.objects[name], index) for name, index in kept.items()},
             {name: betas[name][index] for name, index in kept.items()},
+            projected=self.nystroem is not None,
         )
 
 

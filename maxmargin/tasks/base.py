@@ -137,8 +137,14 @@ class Task(Params):
         return x if isinstance(x, str) else None
 
 
-def as_task(task: Any) -> Task:
+def as_task(task: Any, kernel: Any = None) -> Task:
     """An unfitted `Task` from any of the things that a learner takes as its task."""
+    if kernel is not None:
+        from maxmargin.kernels.combined import reads_objects
+
+        task = as_task(task)
+        task._for_kernel = reads_objects(kernel) or None
+        return task
     if isinstance(task, Task):
         return task._unfitted()
     if isinstance(task, type) and issubclass(task, Task | Structure):
