@@ -21,17 +21,19 @@ def load(
     class must be given again. A loss is needed only to train further, or to inspect with data.
     """
     model = read_learner(path)
+    learners = _learners(model, task)
     if loss is not None:
-        model.loss = loss
+        learners[0][0].loss = loss
     if kernel is not None:
-        model._supply_kernel(kernel)
-    if task is not None:
-        _supply_task(model, task)
-    elif missing := _user_code_in(model.task_):
-        raise ValueError(
-            f"{path}: this model's task uses {missing}, which is your own code and so was not "
-            "saved. Supply it again with load(path, task=...)."
-        )
+        learners[-1][0]._supply_kernel(kernel)
+    for learner, given in learners:
+        if given is not None:
+            _supply_task(learner, given)
+        elif missing := _user_code_in(learner.task_):
+            raise ValueError(
+                f"{path}: this model's task uses {missing}, which is your own code and so was not "
+                "saved. Supply it again with load(path, task=...)."
+            )
     return model
 
 
@@ -40,12 +42,18 @@ def read_learner(path: str | PathLike[str]) -> Any:
     return read_model(path, _check)
 
 
+def _learners(model: Any, task: Any = None) -> list[tuple[Any, Any]]:
+    """The model, or the learners in a pipeline, each with the task given for it."""
+    return model._learners(task) if hasattr(model, "_learners") else [(model, task)]
+
+
 def _check(model: Any) -> None:
-    if not isinstance(model, Learner):
-        raise ValueError("it holds no trained model; a checkpoint only resumes training")
-    if not isinstance(model.task_, Task | UserCode):
-        raise ValueError("it has no task")
-    model._check_loaded()
+    for learner, _ in _learners(model):
+        if not isinstance(learner, Learner):
+            raise ValueError("it holds no trained model; a checkpoint only resumes training")
+        if not isinstance(learner.task_, Task | UserCode):
+            raise ValueError("it has no task")
+        learner._check_loaded()
 
 
 def _supply_task(model: Any, task: Any) -> None:

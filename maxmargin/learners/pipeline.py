@@ -11,6 +11,7 @@ from scipy import sparse
 
 from maxmargin._checks import check_count
 from maxmargin._params import Params
+from maxmargin.io.user_code import UserCode
 from maxmargin.learners._monitor import dev_examples
 from maxmargin.learners.base import Learner
 from maxmargin.problem.naming import naming
@@ -130,7 +131,9 @@ class RerankingPipeline(Params):
 
     @classmethod
     def _restored(cls, saved: dict[str, Any]) -> Self:
-        return super()._restored({**saved, "base": saved["base_"], "reranker": saved["reranker_"]})
+        model = super()._restored({**saved, "base": saved["base_"], "reranker": saved["reranker_"]})
+        model._check_settings()
+        return model
 
     def _learners(self, task: Any) -> list[tuple[Learner, Any]]:
         """Each learner inside, with its share of the `task` that `load` was given."""
@@ -144,7 +147,10 @@ class RerankingPipeline(Params):
         check_count("n_folds", self.n_folds, 2)
         if not (isinstance(self.base, Params) and hasattr(self.base, "predict_topk")):
             raise TypeError(f"base is {self.base!r}. Give a learner, such as Perceptron(task).")
-        if not (isinstance(self.reranker, Learner) and isinstance(self.reranker.task, Reranking)):
+        if not (
+            isinstance(self.reranker, Learner)
+            and isinstance(self.reranker.task, Reranking | UserCode)
+        ):
             raise TypeError(
                 f"reranker is {self.reranker!r}. Give a learner on the task Reranking, such as "
                 'Boosting(Reranking(features="tree")).'

@@ -38,6 +38,8 @@ class Columns(Saveable):
     ) -> None:
         if form not in FORMS or (form == "named") != isinstance(vocabulary, Vocabulary):
             raise ValueError(f"Candidates cannot have the form {form!r} with this vocabulary.")
+        if width < (form == "hashed") or (vocabulary is not None and len(vocabulary) != width):
+            raise ValueError(f"These candidates cannot have {width} features.")
         if width > MAX_COLUMNS:
             raise TooLarge(
                 f"Candidates have {width:,} features, and MAX_COLUMNS is {MAX_COLUMNS:,}. Number "
