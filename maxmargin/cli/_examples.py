@@ -20,7 +20,8 @@ def read_training(adapter: Adapter, files: Sequence[str], quiet: bool) -> list[D
     """Reads the files so that their columns agree, and leaves that layout with the adapter."""
     from maxmargin.io._layouts import merged
 
-    parts, formats = [], []
+    parts: list[Dataset] = []
+    formats: list[str | None] = []
     for file in files:
         adapter.format = adapter.layout = None
         parts.append(adapter.read(file))

@@ -1,10 +1,12 @@
 """The list of commands, and the one place where errors and warnings become messages."""
 
+import contextlib
+import gc
 import io
 import os
 import sys
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from importlib import import_module
 from typing import Annotated, Any
 
@@ -26,6 +28,16 @@ _COMMANDS: dict[str, str] = {
 }
 
 _BAD_INPUT = 2
+# Errors that input or the machine can cause. Any other is a bug, and keeps its traceback.
+_EXPLAINED = (
+    ValueError,
+    TypeError,
+    OSError,
+    ImportError,
+    MemoryError,
+    RuntimeError,
+    ArithmeticError,
+)
 
 
 def main(arguments: Sequence[Any] | None = None) -> int:
@@ -34,18 +46,29 @@ def main(arguments: Sequence[Any] | None = None) -> int:
         # Predictions are UTF-8 whatever the locale, so that they always read back.
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     words = None if arguments is None else [str(argument) for argument in arguments]
-    with warnings.catch_warnings():
+    with warnings.catch_warnings(), _rare_collection():
         warnings.showwarning = lambda message, *_, **__: notice(" ".join(str(message).split()))
         try:
             return _run(words)
         except BrokenPipeError:  # As in `maxmargin predict ... | head`.
             _discard_output()
             return 0
-        except (ValueError, TypeError, OSError, ImportError, MemoryError, RuntimeError) as error:
+        except _EXPLAINED as error:
             if os.environ.get("MAXMARGIN_TRACEBACK"):
                 raise
             print(f"error: {_message(error)}", file=sys.stderr)
             return _BAD_INPUT
+
+
+@contextlib.contextmanager
+def _rare_collection() -> Iterator[None]:
+    """A corpus is millions of small objects, which Python's collector would visit many times."""
+    before = gc.get_threshold()
+    gc.set_threshold(500_000)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*before)
 
 
 def _run(words: list[str] | None) -> int:

@@ -11,7 +11,7 @@ from maxmargin.cli import options as shared
 from maxmargin.cli._examples import joined, locating, read_training, report_changes
 from maxmargin.cli._learners import LEARNERS, build_learner, check_learner, parse_C
 from maxmargin.cli.output import check_output, notice, progress, report
-from maxmargin.cli.tasks import Adapter, Options, adapter_for
+from maxmargin.cli.tasks import Adapter, Options, adapter_for, remember
 
 
 def _option(metavar: str, help: str, *names: str) -> Any:
@@ -22,7 +22,7 @@ def train(
     context: typer.Context,
     task: shared.TaskName,
     files: Annotated[
-        list[str], typer.Argument(metavar="FILE...", help="Examples; - is standard input.")
+        list[str], typer.Argument(metavar="FILE", help="Examples; - is standard input.")
     ],
     output: Annotated[str, _option("MODEL", "The model file to write.", "-o", "--output")],
     C: Annotated[
@@ -110,12 +110,7 @@ def train(
             _choose_C(model, X, Y, held_out, quiet)
         model.fit(X, Y, dev=held_out, **({"checkpoint": checkpoint} if checkpoint else {}))
 
-    model.notes_["command"] = {
-        "task": task,
-        "format": adapter.format,
-        "layout": adapter.layout,
-        "skip_bad": skip_bad,
-    }
+    remember(model, adapter)
     model.verbose = 0
     model.save(output, duals=not no_duals)
     report_changes(model.projected_, model.skipped_, parts)

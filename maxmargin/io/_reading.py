@@ -46,7 +46,9 @@ class Reading:
             raise error from None
         self.skipped.append(error)
 
-    def parsed(self, records: Iterable[tuple[int, Any]], parse: Callable[[Any], T]) -> list[T]:
+    def parsed(
+        self, records: Iterable[tuple[int, Any]], parse: Callable[[Any], T | None]
+    ) -> list[T]:
         """`parse` of each good record. It may raise `BadRecord`, or return None for no example."""
         results = []
         with _no_collection():

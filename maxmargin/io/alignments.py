@@ -33,6 +33,8 @@ class _Pairs(Dataset):
 
     def _read_back(self, text: Text) -> list[list[tuple[int, int]]]:
         lines = one_line_each(text, len(self))
+        if self.X[0] is None and not any(y.possible for y in self.Y[len(lines) :]):
+            lines += [(len(lines), "")] * (len(self) - len(lines))  # Gold ends in blank lines.
         self._need_count(text, len(lines), len(self), "lines of links")
         found = []
         for number, line in lines:

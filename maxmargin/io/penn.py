@@ -89,6 +89,7 @@ def read_tagged(
         raise text.error(None, "the file holds tagged words, but gold trees are needed.")
     rows = sample_rows(text)
     data: Dataset
+    X: list[Any]
     if is_conllu(text):
         data = read_conllu(text, labels=False, skip_bad=skip_bad)
         X = [zip(x["form"], x["upos" if "_" in x["xpos"] else "xpos"], strict=True) for x in data.X]

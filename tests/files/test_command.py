@@ -212,6 +212,20 @@ def test_ctrl_c_saves_the_model_so_far(samples, write, run):
     assert run("eval", "model", "data", "--json")["f1"] == 1
 
 
+def test_a_model_whose_layout_was_changed_is_refused(samples, train, run):
+    train(samples["csv"])
+    model = maxmargin.load("model")
+    del model.notes_["command"]["layout"]["inputs"]
+    model.save("model")
+    assert "damaged" in run("predict", "model", "data", code=2).err
+
+
+def test_links_alone_can_be_scored(run, write):
+    write("1-1 2p2\n\n1-2\n\n\n", "gold")
+    write("1-1 2-2\n1-1\n1-2\n", "out")
+    assert run("score", "align", "gold", "out", "--json")["aer"] == approx(1 - 5 / 6)
+
+
 def test_models_from_python_work_in_the_command(samples, read, run):
     for name in ("conll", "crfsuite", "conllu", "svmlight", "label-lists", "csv", "qid"):
         adapter, data = read(samples[name])

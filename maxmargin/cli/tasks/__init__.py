@@ -1,5 +1,7 @@
 """What the command knows of each task: one small adapter between its files and its `Task`."""
 
+import json
+import zlib
 from importlib import import_module
 from typing import Any
 
@@ -23,10 +25,20 @@ def adapter_for(task: str, options: Options) -> Adapter:
     return getattr(import_module(f"{__name__}.{task}"), task.title())(options)
 
 
+def remember(model: Any, adapter: Adapter) -> None:
+    """Notes in a trained model how its file was read."""
+    notes = {
+        "task": adapter.name,
+        "format": adapter.format,
+        "layout": adapter.layout,
+        "skip_bad": adapter.options.skip_bad,
+    }
+    model.notes_["command"] = {**notes, "checksum": _checksum(notes)}
+
+
 def adapter_of(model: Any, options: Options) -> Adapter:
     """The adapter that reads files as this model's training file was read."""
-    notes = getattr(model, "notes_", {}).get("command")
-    if notes:
+    if notes := _notes(model):
         adapter = adapter_for(notes["task"], options)
         adapter.format, adapter.layout = notes["format"], notes["layout"]
         return adapter
@@ -46,6 +58,20 @@ def read_examples(model: Any, file: str, encoding: str | None = None, **options:
 
     `options` are the command's, such as `links` and `references`.
     """
-    skip_bad = getattr(model, "notes_", {}).get("command", {}).get("skip_bad", False)
+    skip_bad = _notes(model).get("skip_bad", False)
     adapter = adapter_of(model, Options(encoding=encoding, **{"skip_bad": skip_bad, **options}))
     return adapter.examples(adapter.read(file))
+
+
+def _notes(model: Any) -> dict[str, Any]:
+    """What `remember` wrote. Readers trust a layout, so one that was changed is refused."""
+    held = getattr(model, "notes_", {})
+    notes = held.get("command", {}) if isinstance(held, dict) else None
+    if not isinstance(notes, dict) or (notes and notes.get("checksum") != _checksum(notes)):
+        raise ValueError("The model is damaged: its notes on file formats were changed.")
+    return notes
+
+
+def _checksum(notes: dict[str, Any]) -> int:
+    content = [notes.get(name) for name in ("task", "format", "layout", "skip_bad")]
+    return zlib.crc32(json.dumps(content, default=str).encode())

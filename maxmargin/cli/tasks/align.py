@@ -11,7 +11,7 @@ class Align(Adapter):
     name = "align"
     readers = {"pairs": "read_alignments"}
     takes = ("links", "target", "index_base")
-    defaults = {"svm": {"C": 0.1, "tol": 0.01}}
+    defaults = {"svm": {"C": 3.0, "tol": 0.01}}
 
     def reader_arguments(self, format: str) -> dict[str, Any]:
         return {name: getattr(self.options, name) for name in self.takes}

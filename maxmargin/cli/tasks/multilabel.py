@@ -12,7 +12,7 @@ from maxmargin.metrics import multilabel_scores
 class Multilabel(Classify):
     name = "multilabel"
     takes = ("labels", "edges")
-    defaults = {"svm": {"C": 0.1, "tol": 0.01}}
+    defaults = {"svm": {"C": 0.5, "tol": 0.001}}
 
     def examples(self, data: Dataset) -> tuple[Any, Any]:
         X, Y = super().examples(data)
