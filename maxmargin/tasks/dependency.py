@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence, Sized
 from itertools import pairwise
 from typing import Any
 
@@ -13,6 +13,7 @@ from maxmargin.problem.blocks import Block, Rows, starts
 from maxmargin.problem.inputs import Inputs
 from maxmargin.problem.loss import Hamming
 from maxmargin.problem.naming import naming
+from maxmargin.problem.ragged import Ragged
 from maxmargin.tasks._dependency import atoms, templates
 from maxmargin.tasks._dependency.features import DependencyFeatures
 from maxmargin.tasks._dependency.pruner import Candidates, DependencyPruner
@@ -40,8 +41,9 @@ __all__ = ["MAX_RELATIONS", "MAX_WORDS", "DependencyParsing"]
 
 MAX_RELATIONS = 1_000
 
-_ARC_WEIGHTS, _RELATION_WEIGHTS = 2_000_000, 8_000_000
-_RIVALS = 2
+_ARC_WEIGHTS, _RELATION_WEIGHTS = 1_500_000, 8_000_000
+_RIVALS = 2  # the most `doubt` that a wrong arc may have, and still bring features
+_BATCH_ARCS = 500_000
 
 
 class DependencyParsing(Task):
@@ -121,6 +123,17 @@ class DependencyParsing(Task):
         gold = None if Y is None else self._gold_heads(Y, words.sizes)
         return self._featured(words, self._candidates(words, gold))
 
+    def _batches(self, X: Sequence[Any]) -> Iterator[slice]:
+        first = n_arcs = 0
+        for i, x in enumerate(X):
+            words = x.get("form") if isinstance(x, Mapping) else x
+            n = len(words) if isinstance(words, Sized) else 0
+            n_arcs += n * min(n, self.max_heads or n)
+            if n_arcs > _BATCH_ARCS and i > first:
+                yield slice(first, i)
+                first, n_arcs = i, n * min(n, self.max_heads or n)
+        yield slice(first, len(X))
+
     def _pinned_inputs(self, X: Sequence[Any], pins: Sequence[Any]) -> Inputs:
         words = self._words(X)
         found = self._candidates(words, None)
@@ -145,6 +158,22 @@ class DependencyParsing(Task):
             return output[0].tolist(), self.classes_[output[1]].tolist()
         heads = output.tolist()
         return (heads, self.classes_.tolist() * len(heads)) if len(self.classes_) else heads
+
+    def _predictions(self, X: Sequence[Any], inputs: Inputs, best: Ragged) -> list[Any]:
+        """`_from_output` for all sentences at once."""
+        decoders: list[Any] = list(inputs.each_decoder())
+        sizes, counts, firsts = np.array([(d.n, len(d.arcs), d.loss_cells[0]) for d in decoders]).T
+        owner = best.owners()
+        cells = best.flat - firsts[owner]
+        owner, (rows, labels) = owner[cells >= 0], np.divmod(cells[cells >= 0], self._n_labels)
+        arcs = np.concatenate([d.arcs for d in decoders])[starts(counts)[owner] + rows]
+        heads, words = np.divmod(arcs, sizes[owner])
+        order, spans = np.lexsort((words, owner)), pairwise(starts(sizes).tolist())
+        heads = heads[order].tolist()
+        if not len(self.classes_):
+            return [heads[a:b] for a, b in spans]
+        relations = self.classes_.astype(object)[labels[order]].tolist()
+        return [(heads[a:b], relations[a:b]) for a, b in spans]
 
     def _forbidden(self, pins: Any, decoder: Any) -> np.ndarray:
         heads, labels = self._read_pins(pins, decoder.n)

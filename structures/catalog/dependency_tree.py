@@ -99,7 +99,9 @@ class DependencyTree(Structure):
 
     def topk(self, scores: Any, k: int) -> list[np.ndarray]:
         """The k best trees' parts, or all if there are fewer. Each costs up to n argmaxes."""
-        trees = islice(self._arcs.ranked(self._listed(self._flat_scores(scores))), whole_number(k, "k"))
+        trees = islice(
+            self._arcs.ranked(self._listed(self._flat_scores(scores))), whole_number(k, "k")
+        )
         return [self._parts(self._arcs.ids[rows], labels) for rows, labels in trees]
 
     def outputs(self) -> Iterator[np.ndarray]:

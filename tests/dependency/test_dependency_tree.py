@@ -12,6 +12,7 @@ from scipy.special import logsumexp, softmax
 
 from structures import DependencyTree, InvalidOutput, TooLarge
 from structures.catalog.dependency_tree import ArcDecoder
+from structures.testing import check_structure
 
 ARCS = [[5, 4], [0, 1], [3, 0]]
 kinds = pytest.mark.parametrize(
@@ -94,6 +95,13 @@ def test_inference_matches_enumeration(projective, single_root, n, n_labels):
         assert np.array_equal(tree.encode(tree.decode(top[-1])), top[-1])
         assert tree.log_partition(scores) == pytest.approx(logsumexp(exact))
         assert tree.marginals(scores) == pytest.approx(softmax(exact) @ parts, abs=1e-12)
+
+
+@kinds
+@pytest.mark.parametrize(("n", "n_labels"), [(1, 1), (2, 2), (3, 1)])
+def test_the_contract_of_all_structures_holds(projective, single_root, n, n_labels):
+    tree = DependencyTree(n, projective, single_root, n_labels)
+    check_structure(tree, outputs=map(tree.decode, all_parts(tree)), n_trials=2)
 
 
 @kinds

@@ -11,7 +11,7 @@ class Depparse(Adapter):
     name = "depparse"
     readers = {"conllu": "read_conllu"}
     takes = ("projective",)
-    defaults = {"svm": {"C": 0.02, "tol": 0.1}}
+    defaults = {"svm": {"C": 0.03, "tol": 0.1}}
 
     def reader_arguments(self, format: str) -> dict[str, Any]:
         from maxmargin.tasks.dependency import MAX_WORDS

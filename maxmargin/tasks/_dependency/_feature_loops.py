@@ -77,6 +77,8 @@ def describe(views: np.ndarray, guide: np.ndarray, arcs: np.ndarray, out: Descri
                 like_d += tag == views[TAG, root + d]
             elif word != d and word != h:
                 crossings += low < parent < high
+            if parent == h and word != d and word < h:
+                _add(bags, bag_start, np.int64(at.H_LEFT), a, np.int64(views[LEX, row]))
             if parent == d and word != h:
                 side = at.D_LEFT if word < d else at.D_RIGHT
                 _add(bags, bag_start, side, a, np.int64(views[LEX, row]))
@@ -91,9 +93,14 @@ def describe(views: np.ndarray, guide: np.ndarray, arcs: np.ndarray, out: Descri
         grandparent, parent = guide[root + h, at.PARENT], guide[root + d, at.PARENT]
         first, last = guide[root + d, at.LEFT_END], guide[root + d, at.RIGHT_END]
         inner, outer = (below, above) if h < d else (above, below)
+        prior, following = first - 1, last + 1
+        while prior > 0 and 0 < guide[root + prior, at.PARENT] < first:
+            prior = guide[root + prior, at.PARENT]
+        while following <= n and guide[root + following, at.PARENT] > last:
+            following = guide[root + following, at.PARENT]
         near = (h - 2, h - 1, h, h + 1, h + 2, d - 2, d - 1, d, d + 1, d + 2)
         far = (grandparent, parent, inner, outer, first, last, first - 1, last + 1)
-        for role, word in enumerate(near + far):
+        for role, word in enumerate(near + far + (prior, following)):
             rows[role, a] = root + word if 0 <= word <= n else 0
 
         if parent == h:
@@ -110,6 +117,7 @@ def describe(views: np.ndarray, guide: np.ndarray, arcs: np.ndarray, out: Descri
         measures[at.LIKE_H, a], measures[at.LIKE_D, a] = min(like_h, 3), min(like_d, 3)
         measures[at.SAME_LEMMA, a] = views[LEMMA, root + h] == views[LEMMA, root + d] != UNKNOWN
         measures[at.GAP, a] = band(max(first - h, h - last, 0))
+        measures[at.TOP, a] = (h == prior) + 2 * (h == following)
         measures[at.KIN, a], measures[at.DOUBT, a] = kin, arcs[a, at.UNLIKELY]
 
 

@@ -16,7 +16,7 @@ from structures.errors import TooLarge
 
 MAX_ARCS = 20_000_000  # in one call; each takes about 500 bytes
 
-_PASSES, _RATE, _MAX_BITS = 2, 0.1, 19
+_PASSES, _RATE, _MAX_BITS = 2, 0.1, 18
 _LEAST_HEADS, _LOWEST = 2, 1e-2
 _LARGEST_WEIGHT = 1e6  # Far above any that training gives, and too small to overflow.
 
