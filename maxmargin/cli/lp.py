@@ -51,7 +51,7 @@ def lp(
 
     with redirect_stdout(sys.stderr):  # A Python file may print.
         program = read_lp(file, format=format, encoding=encoding)
-    texts = {"program": program.latex() if latex else str(program)} if show or latex else {}
+    texts = {"program": program.to_latex() if latex else str(program)} if show or latex else {}
     for key, path in (("program", write), ("dual", dual)):
         if path is not None:
             texts |= _written(program.dual() if key == "dual" else program, key, path, latex)
@@ -78,9 +78,9 @@ def _written(program: "LinearProgram", key: str, path: str, latex: bool) -> dict
 
     n_rows = len(program.b) + len(program.b_eq)
     if path == "-":
-        return {key: program.latex(n_rows) if latex else program_text(program, n_rows)}
+        return {key: program.to_latex(n_rows) if latex else program_text(program, n_rows)}
     if file_format(path, ("lp", "mps", "ine", "csv", "tex")) == "tex":
-        write_text(path, f"\\[\n{program.latex(n_rows)}\n\\]\n")
+        write_text(path, f"\\[\n{program.to_latex(n_rows)}\n\\]\n")
     else:
         program.write(path)
     return {}

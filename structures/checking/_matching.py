@@ -107,7 +107,8 @@ def renaming(own: np.ndarray, wanted: np.ndarray, budget: Budget) -> dict[int, i
     for value in (0, 1):
         fixed = [np.flatnonzero((points == value).all(axis=0)).tolist() for points in (own, wanted)]
         pairs.update(zip(*fixed, strict=False))
-    return pairs
+    # A part that is always 0 cannot stand for one that is always 1.
+    return pairs if len(pairs) == min(own.shape[1], wanted.shape[1]) else None
 
 
 def partial_renaming(own: np.ndarray, wanted: np.ndarray, budget: Budget) -> dict[int, int] | None:

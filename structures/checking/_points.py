@@ -27,6 +27,10 @@ class Points(NamedTuple):
         return self.missing is None
 
 
+def keys(points: np.ndarray) -> set[bytes]:
+    return {z.tobytes() for z in np.ascontiguousarray(points)}
+
+
 def most_points(n_parts: int) -> int:
     return min(MAX_POINTS, MAX_POINT_CELLS // max(n_parts, 1))
 

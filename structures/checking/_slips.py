@@ -134,13 +134,12 @@ class Diagnosis:
             yield from self._variable_slips(self.sources[k], right, claimed.variables[k])
         names = [variable.name for variable in claimed.variables.values()]
         true_keys, own_keys = ([half_keys(row) for row in form.rows] for form in (true, claimed))
-        all_true, all_own = frozenset().union(*true_keys), frozenset().union(*own_keys)
-        # An equality written as an inequality is a slip in that row, not a missing half.
-        missing = [r for r, key in zip(true.rows, true_keys, strict=True) if not key <= all_own]
-        whole = frozenset().union(*(key for key in true_keys if key <= all_own))
-        extra = [
-            r for r, key in zip(claimed.rows, own_keys, strict=True) if not key <= whole & all_true
-        ]
+        # An equality for an inequality, or the reverse, is one wrong row, though a half agrees.
+        all_true = frozenset().union(*true_keys)
+        met = frozenset().union(*(key for key in own_keys if key <= all_true))
+        whole = frozenset().union(*(key for key in true_keys if key <= met))
+        missing = [row for row, key in zip(true.rows, true_keys, strict=True) if not key <= met]
+        extra = [row for row, key in zip(claimed.rows, own_keys, strict=True) if not key <= whole]
         for right, own in _paired(missing, extra):
             if own is None and right is not None:
                 message = (

@@ -53,11 +53,17 @@ class Subject:
         self.system = System(rows, [written.signed[j] for j in order])
         self.m, self.n_parts = len(rows), int((~is_aux).sum())
         self.has_aux, self.named = bool(is_aux.any()), lp._named
+        self._order, self._column_names = order, list(lp.variable_names)
         self.from_program = source is lp
         self.names = [lp.variable_names[j] for j in order]
         self.part_names = self.names[: self.n_parts]
         shaped = isinstance(source, Structure) and source.n_parts == self.n_parts
         self.shape = tuple(getattr(source, "shape", ())) if shaped else (self.n_parts,)
+
+    def borrow_names(self, names: Mapping[int, str]) -> None:
+        """Calls unnamed parts by the names of their counterparts, in all that is said of them."""
+        for j, name in names.items():
+            self.names[j] = self.part_names[j] = self._column_names[self._order[j]] = name
 
     @cached_property
     def solver(self) -> CertifiedLP:
@@ -100,7 +106,7 @@ class Subject:
         row = self._written[i]
         if len(row.columns) > 30:
             return f": a row of {len(row.columns)} terms"
-        return ": " + row_text(row, self.lp.variable_names)
+        return ": " + row_text(row, self._column_names)
 
     @cached_property
     def _written(self) -> list:

@@ -3,12 +3,12 @@
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from functools import cached_property
 from itertools import combinations, islice
 from typing import Any
 
 import numpy as np
 
+from structures._saving import is_ours
 from structures.base import Structure
 from structures.checking._points import (
     Points,
@@ -127,13 +127,10 @@ class _Structure(Target):
             yield np.rint(z).astype(np.uint8).ravel()
 
     def description(self, budget: Budget) -> Subject | None:
-        return self._description
-
-    @cached_property
-    def _description(self) -> Subject | None:
-        with suppress(TooLarge):
-            if self._structure._gives("polytope"):
-                return Subject(self._structure, Budget(5))
+        # A user's own polytope may be the very thing in doubt, so only their argmax is believed.
+        structure = self._structure
+        if is_ours(type(structure)) and self.count is not None and structure._gives("polytope"):
+            return Subject(structure, budget)
         return None
 
 

@@ -1,20 +1,26 @@
 """Whether a formulation's 0/1 points are exactly the wanted outputs."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from itertools import chain, islice
 from typing import Any
 
 import numpy as np
 
-from structures.checking import _matching
 from structures.checking._implication import inclusion
+from structures.checking._matcher import Matcher
 from structures.checking._matching import Match
 from structures.checking._mismatch import admitted, cut_off
-from structures.checking._points import Points, binary_points, branching, collected, most_points
-from structures.checking._subject import Subject
-from structures.checking._targets import Target, random_points
-from structures.checking.report import Finding, counted, listing
+from structures.checking._points import (
+    Points,
+    binary_points,
+    branching,
+    collected,
+    keys,
+    most_points,
+)
+from structures.checking._targets import random_points
+from structures.checking.report import Finding, counted
 from structures.errors import TooLarge
 from structures.lp._budget import Budget
 
@@ -24,15 +30,13 @@ _FEW = 2000  # Up to this many outputs, listing them is quicker than comparing r
 class Validity:
     """After `run`: `faults`, or else a `proof`, or else `notes` on what was tried."""
 
-    def __init__(self, subject: Subject, target: Target, mapping: Any, partial: bool) -> None:
-        self.subject, self.target, self.partial = subject, target, partial
-        self.names = target.names or subject.part_names
+    def __init__(self, matcher: Matcher) -> None:
+        self.matcher, self.subject, self.target = matcher, matcher.subject, matcher.target
+        self.match, self.notes = matcher.stated, matcher.notes
         self.faults: list[Finding] = []
         self.proof: str | None = None
-        self.notes: list[str] = []
-        self.own = Points(np.empty((0, subject.n_parts), np.uint8), "they were not needed")
-        self.wanted = Points(np.empty((0, target.n_parts), np.uint8), "they were not needed")
-        self.match = self._stated_match(mapping)
+        self.own = Points(np.empty((0, self.subject.n_parts), np.uint8), "they were not needed")
+        self.wanted = Points(np.empty((0, self.target.n_parts), np.uint8), "they were not needed")
 
     def run(self, budget: Budget) -> None:
         count = self.target.count
@@ -44,15 +48,13 @@ class Validity:
         # A predicate needs most of the time, and is the only target without names or a count.
         is_predicate = self.target.names is None and count is None
         listable = (count or 0) <= most_points(self.target.n_parts)
-        most = _FEW if not listable else None if count is None or self.partial else count + _FEW
+        most = None if listable else _FEW
+        if listable and count is not None and not self.matcher.partial:
+            most = count + _FEW  # By then there are wrong points enough to choose from.
         part = budget.share(0.25 if is_predicate else 0.5)
         self.own = collected(binary_points(self.subject, part), self.subject.n_parts, part, most)
         self.wanted = self.target.outputs(budget.share(0.9 if is_predicate else 0.6))
-        if self.match is not None and not self._hides_nothing(self.match):
-            self._explain_leftovers(self.match)
-            self.match = None
-        else:
-            self.match = self.match or self._found_match(budget)
+        self.match = self.matcher.settled(self.own, self.wanted, budget)
         if self.match is None:
             return
         if self.own.complete and self.wanted.complete:
@@ -65,116 +67,15 @@ class Validity:
             return self.own.rows[:0]
         return self.wanted.rows[:, self.match.other]
 
-    def _stated_match(self, mapping: Any) -> Match | None:
-        """The match that follows from a mapping, from names or from positions, with no search."""
-        subject, target = self.subject, self.target
-        if mapping is not None:
-            if target.names is None:
-                raise ValueError(
-                    "A predicate or a list is over the formulation's own parts, so it takes no mapping."
-                )
-            return Match.of(
-                _matching.given_pairs(mapping, subject.part_names, self.names), "mapping"
-            )
-        if target.names is None or not subject.named:
-            fits = subject.n_parts == target.n_parts
-            return self._in_order(range(subject.n_parts)) if fits else None
-        pairs = _matching.same_names(subject.part_names, self.names)
-        covers = len(pairs) == min(subject.n_parts, target.n_parts)
-        return Match.of(pairs, "name") if covers else None
-
-    def _in_order(self, own: Iterable[int]) -> Match:
-        return Match.of({j: k for k, j in enumerate(own)}, "position")
-
-    def _is_whole(self, match: Match) -> bool:
-        return len(match.own) == self.subject.n_parts == self.target.n_parts
-
-    def _hides_nothing(self, match: Match) -> bool:
-        """Whether the parts left over may be ignored: they never change, or the user said so."""
-        if self.partial:
-            return bool(match.own)
-        return not self._leftovers(self.own, match.own) + self._leftovers(self.wanted, match.other)
-
-    @staticmethod
-    def _leftovers(points: Points, matched: list[int]) -> list[int]:
-        matters = ~_matching.constant_parts(points.rows) | (not points.complete)
-        matters[matched] = False
-        return np.flatnonzero(matters).tolist()
-
-    def _explain_leftovers(self, match: Match) -> None:
-        if extra := [self.subject.part_names[j] for j in self._leftovers(self.own, match.own)]:
-            self.notes.append(
-                f"No wanted part matches {listing(extra, 6)}. Declare them auxiliary, or map them."
-            )
-        if lacking := [self.names[k] for k in self._leftovers(self.wanted, match.other)]:
-            self.notes.append(
-                f"The formulation has no part for {listing(lacking, 6)}. To compare on the other "
-                "parts alone, which can hide a wrong answer, ask for a partial check."
-            )
-
-    def _found_match(self, budget: Budget) -> Match | None:
-        subject, own, wanted = self.subject, self.own, self.wanted
-        if not subject.named:
-            return self._shifted_match()
-        reason, hopeless = "that needs all points of both, and they are too many to list", False
-        if own.complete and wanted.complete:
-            try:
-                if match := self._searched_match(budget.share(0.8)):
-                    return match
-                hopeless = True
-                reason = (
-                    f"none turns its {counted(len(own.rows), 'point')} over "
-                    f"{counted(subject.n_parts, 'part')} into the {counted(len(wanted.rows), 'output')} "
-                    f"over {self.target.n_parts}"
-                )
-            except TooLarge as error:
-                reason = str(error)
-        if self.partial and (pairs := _matching.same_names(subject.part_names, self.names)):
-            return Match.of(pairs, "name")
-        if hopeless and not self.target.named and self.target.n_parts == subject.n_parts:
-            # Wanted parts without names go by position, and no other order would do better.
-            return self._in_order(range(subject.n_parts))
-        self.notes.append(
-            f"Its parts are not named like the wanted ones ({listing(self.names, 3)}), and no "
-            f"renaming was found: {reason}. Use those names, or give a mapping, and declare any "
-            "auxiliaries, to get a verdict with a counterexample."
-        )
-        return None
-
-    def _searched_match(self, budget: Budget) -> Match | None:
-        own, wanted, n = self.own.rows, self.wanted.rows, self.subject.n_parts
-        # Of several renamings, the one that keeps the order is the likeliest to be meant.
-        for order in (_matching.natural_order(self.subject.part_names), list(range(n))):
-            if n == wanted.shape[1] and _keys(own[:, order]) == _keys(wanted):
-                return self._in_order(order)._replace(how="search")
-        pairs = _matching.renaming(own, wanted, budget)
-        if pairs is None and self.partial and n != wanted.shape[1]:
-            pairs = _matching.partial_renaming(own, wanted, budget)
-        return None if pairs is None else Match.of(pairs, "search")
-
-    def _shifted_match(self) -> Match | None:
-        """By position, where the wanted parts that never change are left out."""
-        n, rows = self.subject.n_parts, self.wanted.rows
-        for kept in (rows.any(axis=0), ~_matching.constant_parts(rows)):
-            if self.wanted.complete and kept.sum() == n:
-                return Match(list(range(n)), np.flatnonzero(kept).tolist(), "mapping")
-        if self.partial:
-            return self._in_order(range(min(n, self.target.n_parts)))
-        self.notes.append(
-            f"It has {counted(n, 'part')} and the wanted outputs have {self.target.n_parts}, so "
-            "they cannot go by position. Declare any auxiliaries, or name or map the parts. To "
-            "compare on the first parts alone, which can hide a wrong answer, ask for a partial check."
-        )
-        return None
-
     def _compare_lists(self, match: Match, budget: Budget) -> None:
         own, wanted = self.own.rows[:, match.own], self.wanted.rows[:, match.other]
-        own_keys, wanted_keys = _keys(own), _keys(wanted)
+        own_keys, wanted_keys = keys(own), keys(wanted)
         lost = wanted[[z.tobytes() not in own_keys for z in wanted]]
         extra = self.own.rows[[z.tobytes() not in wanted_keys for z in own]]
         self._report(match, lost, extra, True, budget)
         if not self.faults:
-            self.proof = f"listing its 0/1 points, which are the {counted(len(wanted_keys), 'wanted output')}"
+            outputs = counted(len(wanted_keys), "wanted output")
+            self.proof = f"listing its 0/1 points, which are the {outputs}"
 
     def _report(self, match: Match, lost: Any, extra: Any, exact: bool, budget: Budget) -> None:
         if len(lost):
@@ -188,9 +89,8 @@ class Validity:
         rows = self.target.description(budget)
         if rows is None or n != self.target.n_parts:
             return
-        guesses = [_matching.natural_order(subject.part_names), list(range(n))]
-        for match in [self.match] if self.match else map(self._in_order, guesses):
-            if not self._is_whole(match):
+        for match in [self.match] if self.match else self.matcher.guesses():
+            if not self.matcher.is_whole(match):
                 return
             inward = inclusion(
                 subject, rows, dict(zip(match.other, match.own, strict=True)), budget
@@ -199,7 +99,7 @@ class Validity:
                 rows, subject, dict(zip(match.own, match.other, strict=True)), budget
             )
             if inward.proved and outward.proved:
-                self.match = self.match or match._replace(how="search")
+                self.match = match
                 self.proof = (
                     "comparing rows: each follows from the wanted polytope's, and the reverse"
                 )
@@ -210,7 +110,11 @@ class Validity:
 
     def _search(self, match: Match, budget: Budget) -> None:
         """Looks for a counterexample among the points that are known, and among random ones."""
-        near = self.own.rows[:, np.argsort(match.other)] if self._is_whole(match) else self.own.rows
+        near = (
+            self.own.rows[:, np.argsort(match.other)]
+            if self.matcher.is_whole(match)
+            else self.own.rows
+        )
         outputs: Iterator[np.ndarray] = iter(self.wanted.rows)
         points: Iterator[np.ndarray] = iter(self.own.rows)
         if not self.wanted.complete:
@@ -238,7 +142,7 @@ class Validity:
         budget: Budget,
     ) -> list[int]:
         """Tests outputs against the formulation, and its points against the target."""
-        own, wanted = _keys(self.own.rows[:, match.own]), _keys(self.wanted.rows[:, match.other])
+        own, wanted = keys(self.own.rows[:, match.own]), keys(self.wanted.rows[:, match.other])
         tested, lost, extra, half = [0, 0], [], [], budget.share(0.5)
 
         def is_lost(z: np.ndarray) -> bool:
@@ -250,7 +154,7 @@ class Validity:
         def is_extra(z: np.ndarray) -> bool:
             if z.tobytes() in wanted or self.wanted.complete:
                 return z.tobytes() not in wanted
-            return self._is_whole(match) and not self.target.holds(
+            return self.matcher.is_whole(match) and not self.target.holds(
                 z[np.argsort(match.other)], budget
             )
 
@@ -262,7 +166,7 @@ class Validity:
                     lost.append(z[match.other])
                     break
         with suppress(TooLarge):
-            for z in points if self.wanted.complete or self._is_whole(match) else ():
+            for z in points if self.wanted.complete or self.matcher.is_whole(match) else ():
                 budget.check()
                 tested[1] += 1
                 if is_extra(z[match.own]):
@@ -271,7 +175,3 @@ class Validity:
                         break
         self._report(match, lost, extra, False, budget)
         return tested
-
-
-def _keys(points: np.ndarray) -> set[bytes]:
-    return {z.tobytes() for z in np.ascontiguousarray(points)}

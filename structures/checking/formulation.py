@@ -6,6 +6,7 @@ from typing import Any
 from structures.checking import _extent, _sources
 from structures.checking._fractional import described
 from structures.checking._integrality import Fractional, Integrality
+from structures.checking._matcher import Matcher
 from structures.checking._points import Points, binary_points, collected
 from structures.checking._subject import Subject
 from structures.checking._targets import target_of
@@ -55,7 +56,7 @@ def check(
         validity = None
         if against is not None:
             target = target_of(_sources.wanted_outputs(against), subject, budget)
-            validity = Validity(subject, target, mapping, partial)
+            validity = Validity(Matcher(subject, target, mapping, partial))
         _judge(subject, validity, report, budget)
     except TooLarge as error:
         report.notes.append(f"The check stopped, because {str(error).rstrip('.')}.")
@@ -92,7 +93,7 @@ def _judge(subject: Subject, validity: Validity | None, report: Report, budget: 
 
 
 def _record_validity(validity: Validity, report: Report) -> None:
-    subject, match = validity.subject, validity.match
+    subject, match, wanted_names = validity.subject, validity.match, validity.matcher.names
     report.findings += validity.faults
     report.notes += validity.notes
     if validity.faults:
@@ -101,17 +102,15 @@ def _record_validity(validity: Validity, report: Report) -> None:
         return
     if match.how in ("mapping", "search"):
         pairs = zip(match.own, match.other, strict=True)
-        report.mapping = {subject.names[j]: validity.names[k] for j, k in pairs}
+        report.mapping = {subject.names[j]: wanted_names[k] for j, k in pairs}
     if match.how == "search":
         report.notes.append("The parts were matched by a search. Other renamings may do as well.")
     if match.how == "position" and subject.named and subject.from_program:
         report.notes.append(f"The parts go by position: {listing(subject.part_names, 8)}.")
     left_out = [subject.names[j] for j in sorted(set(range(subject.n_parts)) - set(match.own))]
-    left_out += [
-        validity.names[k] for k in sorted(set(range(len(validity.names))) - set(match.other))
-    ]
+    left_out += [wanted_names[k] for k in sorted(set(range(len(wanted_names))) - set(match.other))]
     if left_out:
-        why = "this check is partial" if validity.partial else "they never change"
+        why = "this check is partial" if validity.matcher.partial else "they never change"
         report.notes.append(f"These parts were not compared, as {why}: {listing(left_out, 8)}.")
 
 

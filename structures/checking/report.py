@@ -1,5 +1,6 @@
 """What a check found, for people to read and for programs."""
 
+import re
 import textwrap
 from collections.abc import Iterable
 from dataclasses import dataclass, field, fields
@@ -144,7 +145,7 @@ def counted(count: int, noun: str) -> str:
 
 def _wrapped(text: str) -> str:
     """Lines of at most 100 characters. A name stays on one line with its value."""
-    text = text.replace(" = ", "\0=\0").replace(" -> ", "\0->\0")
+    text = re.sub(r" (=|<=|>=|->) ", "\0\\1\0", text)
     lines = [
         textwrap.fill(
             line,

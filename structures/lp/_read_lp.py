@@ -248,7 +248,8 @@ class _Reader:
         if name not in draft.variables:
             if [word.kind for word in tokens(name, line, draft)] != ["name"]:
                 raise self.error(line, f"{shown(name)} is in a list of variables, but is not one.")
-            draft.notice(line, f"{name} is declared {section}, but is used nowhere.")
+            if section != "binary":
+                draft.notice(line, f"{name} is declared {section}, but is used nowhere.")
         j = draft.variable(name)
         if section == "free":
             draft.lower.setdefault(j, -inf)

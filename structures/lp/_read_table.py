@@ -1,6 +1,8 @@
 """A and b from a spreadsheet: a row per constraint, and a column per variable."""
 
+import csv
 import re
+import warnings
 from collections.abc import Callable
 from math import inf
 
@@ -35,8 +37,10 @@ def _is_numeric(cell: str) -> bool:
 class _Reader:
     def __init__(self, text: Text) -> None:
         self.draft, self.error = Draft(text), text.error
-        kept = ["" if re.match(r'[\s"]*#\s*\w', line) else line for line in text.lines]
-        table = self.table = read_table(Text(text.name, "\n".join(kept)), header=False)
+        kept = Text(text.name, "\n".join("" if _is_comment(x) else x for x in text.lines))
+        with warnings.catch_warnings(record=True) as titles:
+            warnings.simplefilter("always")
+            table = self.table = read_table(kept, header=False)
         if table.faults:
             raise table.faults[0]
         self._header_line = table.lines[0]
@@ -45,6 +49,11 @@ class _Reader:
         if not table.rows:
             raise self.error(self._header_line, "the table has no rows below its header.")
         self._find_columns()
+        header = table.header or [""] * len(table.rows[0])
+        names = self._names_above(kept) if table.header is None else None
+        for title in () if names else titles:
+            warnings.warn(title.message, stacklevel=2)
+        self._name_variables(names or [header[k] for k in self._variables])
         self._parse = table.number_parser([*self._variables, self._rhs])
 
     def _find_columns(self) -> None:
@@ -70,10 +79,18 @@ class _Reader:
         elif keys[columns[0]] == "b" and keys[self._rhs] not in _RHS:
             self.draft.notice(self._header_line, "the last column is taken as the right-hand side.")
         self._variables = [k for k in columns if k != self._rhs]
-        header = table.header or [""] * len(keys)
-        self.draft.named = any(_is_word(header[k]) for k in self._variables)
-        for j, k in enumerate(self._variables):
-            name = header[k] if self.draft.named and header[k] else f"x{j + 1}"
+
+    def _names_above(self, text: Text) -> list[str] | None:
+        """A header that names only the variables has so few cells that it passes for a title."""
+        above = [line for line in text.lines[: self._header_line - 1] if re.search(r"\w", line)]
+        cells = next(csv.reader(above[-1:], delimiter=self.table.separator), [])
+        names = [cell.strip() for cell in cells if cell.strip()]
+        return names if len(names) == len(self._variables) > 1 and not cells[0].strip() else None
+
+    def _name_variables(self, header: list[str]) -> None:
+        self.draft.named = any(map(_is_word, header))
+        for j, cell in enumerate(header):
+            name = cell if self.draft.named and cell else f"x{j + 1}"
             if self.draft.variable(name) != j:
                 raise self.error(self._header_line, f"two columns are named {shown(name)}.")
 
@@ -86,8 +103,9 @@ class _Reader:
             if _OBJECTIVE.fullmatch(written.lower()):
                 key, bare = written.lower(), True
             cells = [row[k] for k in self._variables]
-            lacks_relation = self._relations is not None and not written
-            if _OBJECTIVE.fullmatch(key) and (bare or lacks_relation or len(key) == 8):
+            # With no column of relations, a row named `c` or `cost` may well be a constraint.
+            unrelated = not written and (self._relations is not None or key[:1] != "c")
+            if _OBJECTIVE.fullmatch(key) and (bare or unrelated):
                 if has_objective:
                     raise self.error(line, "a second objective. Keep only one.")
                 has_objective, draft.sense = True, "min" if key[:3] in ("min", "cos") else "max"
@@ -126,6 +144,11 @@ class _Reader:
             return fraction(self._parse(cell))
         except ValueError as error:
             raise self.error(line, f"{error}.") from None
+
+
+def _is_comment(line: str) -> bool:
+    """A row whose name starts with # still ends in a number."""
+    return bool(re.match(r'[\s"]*#\s*\w', line)) and not re.search(r"[,;\t][-+\d.e]+\W*$", line)
 
 
 def _is_word(cell: str) -> bool:

@@ -127,7 +127,7 @@ class LinearProgram:
 
         write_program(self, path)
 
-    def latex(self, max_rows: int = 200) -> str:
+    def to_latex(self, max_rows: int = 200) -> str:
         """The program as a LaTeX array, for use in maths mode."""
         from structures.lp.printing import program_latex
 
@@ -145,7 +145,7 @@ class LinearProgram:
         )
 
     def _repr_latex_(self) -> str:
-        return f"$${self.latex()}$$"
+        return f"$${self.to_latex()}$$"
 
     def _rows(self) -> Iterator[Row]:
         """The inequalities, then the equalities."""

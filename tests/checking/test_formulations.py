@@ -127,6 +127,7 @@ def test_one_head_per_word_admits_the_cycle(single_root):
     report = check(trees_by_subsets(2, 1), st.DependencyTree(2, single_root=single_root))
     assert (report.valid, report.integral) == (False, True)
     assert first(report, "admits-invalid").witness.tolist() == [0, 0, 0, 1, 1, 0]
+    assert "1>2 = 1, 2>1 = 1" in str(report)
 
 
 def test_an_edge_that_contradicts_its_right_token_is_named():
@@ -275,6 +276,15 @@ class TestMatchingParts:
         report = check(P, self.structure, partial=True)
         assert report.ok and "not compared" in str(report)
 
+    def test_a_likely_order_gives_a_hint_but_no_verdict(self):
+        P = renamed(chain(3, 2, agree_left), self.own_names, np.arange(14))
+        report = check(P, self.structure)
+        assert report.valid is None and "not a wanted output" in report.notes[1]
+
+    def test_a_part_that_is_always_0_cannot_stand_for_one_that_is_always_1(self):
+        wanted = Polytope(np.eye(2), [1, 1], [[1, 0]], [1], part_names=["top", "free"])
+        assert check(Polytope(np.eye(2), [0, 1], part_names=["a", "b"]), wanted).valid is None
+
     def test_undeclared_auxiliaries_leave_it_undecided(self):
         P = Polytope(A_eq=[[1, 1, 0], [1, 0, -1]], b_eq=[1, 0], part_names=["a", "b", "f_1"])
         assert check(P, st.Choice(2)).valid is None
@@ -284,6 +294,19 @@ class TestMatchingParts:
     def test_parts_that_never_change_may_be_left_out(self, names):
         P = Polytope([[0, 0, 1, 1]], [1], [[1, 0, 0, 1], [0, 1, 1, 0]], [1, 1], part_names=names)
         assert check(P, st.DependencyTree(2, single_root=False)).ok
+
+
+def test_a_structure_s_polytope_is_checked_against_its_own_argmax():
+    class OneOfThree(st.Structure):
+        n_parts = 3
+
+        def argmax(self, scores):
+            return np.eye(3)[np.argmax(scores)]
+
+        def polytope(self):
+            return Polytope([[1, 1, 1]], [1])
+
+    assert not first(check(OneOfThree(), OneOfThree()), "admits-invalid").witness.any()
 
 
 def test_past_the_budget_is_undecided():

@@ -101,7 +101,9 @@ def test_programs_and_polytopes_print_readably():
         [3, 0.5], [[1, -1]], [4], variable_names=["x_1", "mu[a,b]"], row_names=["a_&"]
     )
     assert "3 x_1 + 1/2 mu[a,b]" in str(lp) and "a_&: x_1 - mu[a,b] <= 4" in str(lp)
-    assert r"3 x_{1} + \tfrac{1}{2} \mu_{a,b}" in lp.latex() and r"\text{(a\_\&)}" in lp.latex()
+    assert (
+        r"3 x_{1} + \tfrac{1}{2} \mu_{a,b}" in lp.to_latex() and r"\text{(a\_\&)}" in lp.to_latex()
+    )
     assert "x_1:     y_a_& >= 3" in str(lp.dual())
     P = Polytope([[1, 2]], [1], n_aux=1, part_names=["on"], row_names=["cap"])
     assert "cap: on + 2 aux[0] <= 1" in str(P) and r"\le 1" in P._repr_latex_()
