@@ -43,6 +43,7 @@ class KernelFit:
     ) -> None:
         self.model, self.budget = model, budget
         self.kernel = KernelProblem(problem, model.kernel, model.n_jobs)
+        self.kernel.must_be_convex = bool(np.isinf(budget).any())
         self.n_bytes = model.cache_size * 2**20 * (1 - _DEV_SHARE * dev)
         self.explicit = self.kernel.explicit() if self.kernel.nystroem else None
         self.caveats: list[str] = []
@@ -63,7 +64,6 @@ class KernelFit:
                     "and the certificate assumes that the kernel is positive semidefinite. Raise "
                     "cache_size, or vouch for it with kernels.Function(f, proved=True)."
                 )
-        self._check_hard_margin()
         return engine
 
     def solve_qp(self) -> Solution:
@@ -106,7 +106,6 @@ class KernelFit:
     def finish(self, solution: Solution) -> Solution:
         """Gives the model its expansion. Returns the solution with the linear weights alone."""
         model, kernel = self.model, self.kernel
-        self._check_hard_margin()
         assert solution.alphas
         support = solution.alphas.support
         scaled = replace(support, alpha=solution.scale * support.alpha)
@@ -140,10 +139,6 @@ class KernelFit:
         bounds = {"primal": solution.primal, "dual": solution.dual, "gap": solution.gap}
         last = [replace(record, **bounds) for record in solution.history[-1:]]  # type: ignore[arg-type]
         return replace(solution, history=solution.history[:-1] + last)
-
-    def _check_hard_margin(self) -> None:
-        if np.isinf(self.budget).any():
-            self.kernel.refuse_fault("a hard margin")
 
 
 def with_kernel(expansion: Expansion, kernel: Any) -> Expansion:

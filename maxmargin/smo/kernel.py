@@ -66,6 +66,7 @@ class KernelProblem:
         self.nystroem = self.kernel if isinstance(self.kernel, Nystroem) else None
         self.kernel = self.nystroem._inner if self.nystroem else self.kernel
         self.tolerant = may_be_indefinite(self.kernel)
+        self.must_be_convex = False  # as for a QP form or a hard margin
         self.fault: NotSemidefinite | None = None
         if takes_values(self.kernel):
             self.kernel = GivenValues(int(self.blocks[0].count.sum()))
@@ -95,6 +96,9 @@ class KernelProblem:
             except NotSemidefinite as fault:
                 if not self.tolerant or fault.eigenvalue is None:
                     raise
+                if self.must_be_convex:
+                    message = f'{fault.evidence} Only solver="smo" with a finite C can go on.'
+                    raise NotSemidefinite(message, fault.eigenvalue, fault.witness) from None
                 self.fault = fault.with_traceback(None)
 
     def grams(self) -> dict[str, np.ndarray]:
@@ -122,17 +126,8 @@ class KernelProblem:
                 f"A kernel QP factors the Gram matrix of all {n:,} sites, and MAX_FACTORED_SITES "
                 f'is {MAX_FACTORED_SITES:,}. Use solver="smo", or kernels.Nystroem.'
             )
-        grams = self.grams()
-        self.refuse_fault("a QP form")
-        return grams
-
-    def refuse_fault(self, needy: str) -> None:
-        if fault := self.fault:
-            raise NotSemidefinite(
-                f'{fault.evidence} Only solver="smo" with a finite C can go on, not {needy}.',
-                fault.eigenvalue,
-                fault.witness,
-            )
+        self.must_be_convex = True
+        return self.grams()
 
     def _nystroem_features(self, name: str) -> np.ndarray:
         assert self.nystroem
