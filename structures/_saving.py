@@ -14,7 +14,7 @@ def parameter_names(cls: type[Any]) -> tuple[str, ...]:
 
 def is_ours(thing: Any) -> bool:
     """Whether a class or function is this project's, rather than a user's."""
-    return getattr(thing, "__module__", "").partition(".")[0] in ("structures", "maxmargin")
+    return str(getattr(thing, "__module__", "")).partition(".")[0] in ("structures", "maxmargin")
 
 
 class Saveable:

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 MAX_BRANCHES = 100_000  # calls of the base's argmax in one search, when it has no polytope
 _BRANCHES_BEFORE_POLYTOPE = 200
 _MAX_PARTS_FOR_LOOP = 5_000
+_MAX_TINY_PARTS = 100
 
 
 class Constrained(Structure):
@@ -32,7 +33,8 @@ class Constrained(Structure):
 
     The argmax is exact. It asks the base for its best output and, if that breaks a row, branches
     on one of the row's parts. A long search passes to an integer program over the base's
-    polytope. Extra rows can give an integral polytope fractional vertices.
+    polytope, as does any search of a tiny structure. Extra rows can give an integral polytope
+    fractional vertices.
     """
 
     def __init__(
@@ -132,7 +134,18 @@ class Constrained(Structure):
         below = self.base._n_extra if isinstance(self.base, Constrained) else 0
         return below + len(self.b) + len(self.b_eq)
 
+    @cached_property
+    def _is_tiny(self) -> bool:
+        """Whether the compiled simplex beats branching in Python, even from the first call."""
+        small = self.n_parts <= _MAX_TINY_PARTS and self._gives("polytope")
+        try:
+            return small and self._polytope._loop(relax=False) is not None
+        except TooLarge:
+            return False
+
     def _searcher(self) -> Search:
+        if self._is_tiny:
+            return self._polytope._searcher()
         branching = _Branching(_derived.searcher(self.base), *self._extra._inequalities)
         has_polytope = self._gives("polytope")
 
@@ -164,9 +177,8 @@ class Constrained(Structure):
         return ("Constrained", self.base._key(), self._extra._key())
 
     def _loop(self, relax: bool) -> Loop | None:
-        if relax and self._gives("polytope") and self.n_parts <= _MAX_PARTS_FOR_LOOP:
-            return self._polytope._loop(relax)
-        return None
+        small = self._gives("polytope") and self.n_parts <= _MAX_PARTS_FOR_LOOP
+        return self._polytope._loop(relax) if (small if relax else self._is_tiny) else None
 
     def _oracle(self, relax: bool) -> Callable[[np.ndarray], np.ndarray]:
         if not relax or not self._gives("polytope"):

@@ -80,7 +80,7 @@ class Polytope(Structure):
             "eq_names": _names(eq_names, "eq_names", len(self.b_eq)),
             "aux_names": _names(aux_names, "aux_names", self.n_aux),
         }
-        self._loops: dict[int, Loop | None] = {}
+        self._loops: dict[bool, Loop | None] = {}
 
     @staticmethod
     def from_cvxpy(z: Any, constraints: Any) -> Polytope:
@@ -184,16 +184,14 @@ class Polytope(Structure):
         return is_ours(type(self).argmax)
 
     def _loop(self, relax: bool) -> Loop | None:
-        from structures.lp._simplex_loops import INTEGER, RELAXED
+        return self._simplex(relax) if self._solved_by_lp() else None
 
-        return self._simplex(RELAXED if relax else INTEGER) if self._solved_by_lp() else None
-
-    def _simplex(self, mode: int) -> Loop | None:
+    def _simplex(self, relax: bool) -> Loop | None:
         from structures.lp.simplex import simplex_loop
 
-        if mode not in self._loops:
-            self._loops[mode] = simplex_loop(self, mode)
-        return self._loops[mode]
+        if relax not in self._loops:
+            self._loops[relax] = simplex_loop(self, relax)
+        return self._loops[relax]
 
     def _oracle(self, relax: bool) -> Callable[[np.ndarray], np.ndarray]:
         if not self._solved_by_lp():

@@ -89,17 +89,11 @@ class IntegerSearch:
 
     def best(self, scores: np.ndarray) -> np.ndarray | None:
         """The best 0/1 point, if there is one. -inf forbids a part, and +inf demands it."""
-        from structures.lp._simplex_loops import EMPTY, SEARCH
+        from structures.lp.simplex import search
 
-        n_parts, loop = self.polytope.n_parts, self.polytope._simplex(SEARCH)
-        if loop is not None:
-            cells, amounts = np.empty(n_parts, np.int32), np.empty(n_parts)
-            count = loop.function(scores, loop.ints, loop.reals, loop.state.copy(), cells, amounts)
-            if count >= 0:
-                return np.bincount(cells[:count], minlength=n_parts).astype(np.float64)
-            if count == EMPTY:
-                return None
-        return self.best_by_highs(scores)
+        loop = self.polytope._simplex(relax=False)
+        sure, z = search(loop, scores) if loop else (False, None)
+        return z if sure else self.best_by_highs(scores)
 
     def best_by_highs(self, scores: np.ndarray) -> np.ndarray | None:
         polytope = self.polytope

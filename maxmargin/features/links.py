@@ -20,7 +20,7 @@ Pair = tuple[list[str], list[str]]
 
 _STEM = 4  # letters
 _N_BIGRAMS = 1024
-_NEIGHBOURS = ((-1, -1), (1, 1), (-1, 1), (1, -1), (-2, -2), (2, 2), (-1, -2), (1, 2), (-2, -1), (2, 1))  # fmt: skip
+_STEPS = ((1, 1), (1, -1), (2, 2), (1, 2), (2, 1))  # to neighbouring links, taken both ways
 
 
 class Meetings(Saveable):
@@ -101,7 +101,7 @@ def link_features(pair: Pair, meetings: Meetings) -> dict[str, np.ndarray]:
     likely = np.maximum(dice * best, found["letter pairs"] ** 2) * np.sqrt(near)
     padded = np.pad(likely, 3)
     padded[2, 2] = padded[n + 3, m + 3] = 1
-    for i, j in _NEIGHBOURS:
+    for i, j in [(way * i, way * j) for i, j in _STEPS for way in (-1, 1)]:
         found[f"likely[{i:+},{j:+}]"] = padded[3 + i : 3 + i + n, 3 + j : 3 + j + m]
     found["likely, among rivals"] = likely / (likely.sum(0) + likely.sum(1)[:, None] - likely + 0.1)
     found["on a likely path"] = _path_shares(likely)

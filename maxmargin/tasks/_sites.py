@@ -85,26 +85,19 @@ class SiteReader(Saveable):
 
 
 def _form(X: Any, for_kernel: bool | None) -> str:
+    """`for_kernel` says that the learner's kernel reads objects rather than rows."""
     if sparse.issparse(X) or sparse.issparse(X[0]):
         return "numbers"
     x = X[0]
-    if isinstance(x, Number | np.bool_) or isinstance(x, np.ndarray) and x.ndim > 1:
+    if isinstance(x, Number | np.bool_) or getattr(x, "ndim", 0) > 1:
         return "objects" if for_kernel else "numbers"
-    if isinstance(x, Mapping):
-        plain = all(
-            isinstance(v, Number | np.bool_ | str | Mapping | np.ndarray) for v in x.values()
-        )
-        return "objects" if for_kernel or not plain and for_kernel is None else "named"
-    if not isinstance(x, LISTS) and not hasattr(x, "__array__"):
+    if not isinstance(x, (Mapping, *LISTS)) and not hasattr(x, "__array__"):
         return "objects"
-    if isinstance(next(iter(x), ""), Number | np.bool_) or _is_empty_matrix(X):
+    first = "" if isinstance(x, Mapping) else next(iter(x), 0 if hasattr(x, "dtype") else "")
+    if isinstance(first, Number | np.bool_):
         ragged = for_kernel and not isinstance(X, np.ndarray) and len(set(map(len, X))) > 1
         return "objects" if ragged else "numbers"
     return "objects" if for_kernel else "named"
-
-
-def _is_empty_matrix(X: Any) -> bool:
-    return isinstance(X, np.ndarray) and X.ndim == 2 and X.shape[1] == 0
 
 
 def _matrix(X: Any, where: Where) -> Any:

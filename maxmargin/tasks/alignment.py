@@ -1,6 +1,6 @@
 """Word alignment: one-to-one links between a sentence and its translation."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -22,7 +22,7 @@ from structures.decoder import Decoder
 from structures.errors import InvalidOutput, TooLarge
 
 MAX_WORDS = 1_000  # on either side of a pair
-_WORD_VALUE = 0.3  # of the features that name words, which are rare and so easily overfit
+_LINKS_PER_BATCH = 500_000
 
 Links = set[tuple[int, int]]
 
@@ -94,15 +94,18 @@ class Alignment(Task):
         width = len(self._feature_names("link"))
         links = Rows.of(sparse.vstack(numbers, "csr") if numbers else np.empty((0, width)))
         ids = np.concatenate(words).ravel()
-        named = without_unknown(
-            Rows(np.arange(0, len(ids) + 1, 3), ids, np.full(len(ids), _WORD_VALUE))
-        )
+        named = without_unknown(Rows(np.arange(0, len(ids) + 1, 3), ids))
         sizes = [n * m for n, m in shapes]
         blocks = [
             Block(name, 1, sizes, 0, starts(sizes)[:-1], rows, d, shape=(d,))
             for name, rows, d in (("link", links, width), ("words", named, len(self.words_)))
         ]
         return Inputs([decoders[shape] for shape in shapes], blocks)
+
+    def _batches(self, X: Sequence[Any]) -> Iterable[slice]:
+        sizes = starts([len(source) * len(target) for source, target in _pairs(X)])[:-1]
+        firsts = np.unique(sizes // _LINKS_PER_BATCH, return_index=True)[1].tolist()
+        return map(slice, firsts, [*firsts[1:], len(X)])
 
     def _link_rows(self, pair: Pair) -> np.ndarray:
         shape = tuple(map(len, pair))

@@ -21,7 +21,8 @@ from structures.loop import ASK_PYTHON
 
 RELAXED, INTEGER, SEARCH = 0, 1, 2  # SEARCH is INTEGER that may also return EMPTY.
 OPTIMAL, UNSURE, EMPTY = 0, ASK_PYTHON, -2
-HEADER = 5  # `ints` starts with m, the number of columns, n_parts, the mode and the node limit.
+# `ints` starts with m, the number of columns, n_parts, the mode and the node limit.
+MODE, HEADER = 3, 5
 
 _FEASIBLE = 1e-9  # the violation of a scaled row or bound that is let pass
 _SMALLEST_PIVOT = 1e-9
@@ -62,7 +63,7 @@ def best_vertex(
     amounts: np.ndarray,
 ) -> int:
     """A `Loop.function`, for which +inf also demands a part. `simplex.py` lays out the arrays."""
-    m, n, n_parts, mode, max_nodes = ints[0], ints[1], ints[2], ints[3], ints[4]
+    m, n, n_parts, mode, max_nodes = ints[0], ints[1], ints[2], ints[MODE], ints[4]
     kept = len(state) > n
     work = np.empty(5 * n + 2 * m + (0 if kept else m + m * m))
     costs, lower, upper, x = work[:n], work[n : 2 * n], work[2 * n : 3 * n], work[3 * n : 4 * n]

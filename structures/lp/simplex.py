@@ -9,7 +9,7 @@ from scipy import sparse
 
 from structures._rows import TOLERANCE, entry_rows, implied_upper
 from structures.loop import Loop
-from structures.lp._simplex_loops import RELAXED, best_vertex
+from structures.lp._simplex_loops import EMPTY, INTEGER, MODE, RELAXED, SEARCH, best_vertex
 from structures.lp.highs import row_scales
 
 if TYPE_CHECKING:
@@ -23,7 +23,7 @@ _MAX_ROWS_FOR_KEPT_INVERSE = 48
 _NODE_BUDGET = 2_000_000  # nodes times rows times columns, before HiGHS's cuts are worth it
 
 
-def simplex_loop(polytope: Polytope, mode: int) -> Loop | None:
+def simplex_loop(polytope: Polytope, relax: bool) -> Loop | None:
     """The compiled oracle, or None if the polytope is too large or too badly scaled for it."""
     if polytope.A.nnz + polytope.A_eq.nnz + polytope.n_variables > MAX_ENTRIES:
         return None
@@ -34,7 +34,7 @@ def simplex_loop(polytope: Polytope, mode: int) -> Loop | None:
         matrix = _with_scaled_auxiliaries(matrix, polytope.n_parts)
     alone = np.diff(matrix.indptr) == 1
     lower, upper = _bounds(matrix, b, equal, alone, polytope.n_parts)
-    if mode != RELAXED:
+    if not relax:
         parts = slice(polytope.n_parts)
         lower[parts] = np.ceil(lower[parts] - TOLERANCE)
         upper[parts] = np.floor(upper[parts] + TOLERANCE)
@@ -56,7 +56,7 @@ def simplex_loop(polytope: Polytope, mode: int) -> Loop | None:
         return None
     columns = matrix.tocsc()
     max_nodes = 200 + _NODE_BUDGET // (m * n + 1)
-    header = [m, n, polytope.n_parts, mode, max_nodes]
+    header = [m, n, polytope.n_parts, RELAXED, max_nodes]
     starts = [columns.indptr, columns.nnz + 1 + np.arange(m)]
     ints = np.concatenate([header, *starts, columns.indices, np.arange(m)], dtype=np.int64)
     bounds = [lower, np.zeros(m), upper, np.where(equal, 0.0, np.inf)]
@@ -66,12 +66,23 @@ def simplex_loop(polytope: Polytope, mode: int) -> Loop | None:
     state = (np.arange(n) < n - m).astype(np.float64)
     if m <= _MAX_ROWS_FOR_KEPT_INVERSE:
         state = np.concatenate([state, np.arange(n - m, n), np.eye(m).ravel()])
-    once, n_parts = ints.copy(), polytope.n_parts
-    once[3] = RELAXED
+    n_parts = polytope.n_parts
     room = np.empty(n_parts, np.int32), np.empty(n_parts)
-    if best_vertex(np.zeros(n_parts), once, reals, state, *room) < 0:
+    if best_vertex(np.zeros(n_parts), ints, reals, state, *room) < 0:
         return None
+    ints[MODE] = RELAXED if relax else INTEGER
     return Loop(best_vertex, ints, n_parts, reals, state)
+
+
+def search(loop: Loop, scores: np.ndarray) -> tuple[bool, np.ndarray | None]:
+    """Whether an integer loop is sure, and if so the best 0/1 point, or None if there is none."""
+    ints, n_parts = loop.ints.copy(), len(scores)
+    ints[MODE] = SEARCH
+    cells, amounts = np.empty(n_parts, np.int32), np.empty(n_parts)
+    count = loop.function(scores, ints, loop.reals, loop.state.copy(), cells, amounts)
+    if count < 0:
+        return count == EMPTY, None
+    return True, np.bincount(cells[:count], minlength=n_parts).astype(np.float64)
 
 
 def _with_scaled_auxiliaries(matrix: sparse.csr_array, n_parts: int) -> sparse.csr_array:
