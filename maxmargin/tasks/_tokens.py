@@ -89,14 +89,16 @@ class TokenReader(Saveable):
         """A sentence's words, if its tokens show them."""
         if x is None or self.form not in ("columns", "objects"):
             return None
-        return [str(token[0] if isinstance(token, LISTS) else token) for token in _listed(x)]
+        if self.form == "objects":
+            return [str(token) for token in _listed(x)]
+        return [str(token if isinstance(token, str) else token[0]) for token in _listed(x)]
 
     def _read(self, X: Sequence[Any], lengths: np.ndarray, learn: bool) -> Tokens:
         full = np.flatnonzero(lengths).tolist()
         if self.form == "numbers":
             return Tokens(lengths, self._number_rows(X, full), self.width)
         for i in full:
-            if self.form != "columns":
+            if self.form == "objects" or (self.form == "items" and type(X[i]) is not list):
                 self._check_form(X[i], i)
         tokens: list[Any] = reduce(iadd, (_listed(X[i]) for i in full), [])
         if isinstance(self.names, Templates):

@@ -223,6 +223,9 @@ def _lengths(inputs: Inputs) -> np.ndarray:
 
 
 def _listed(y: Any) -> Any:
+    """One sentence's labels as Python values. A string has a label in each character."""
+    if isinstance(y, str):
+        return list(y)
     return y.tolist() if hasattr(y, "tolist") else y
 
 
@@ -230,7 +233,7 @@ def _checked(Y: Sequence[Any], lengths: np.ndarray) -> list[Any]:
     """Each sentence's labels, which must be as many as its tokens."""
     Y = [_listed(y) for y in Y]
     for i, (y, n) in enumerate(zip(Y, lengths.tolist(), strict=True)):
-        if not isinstance(y, list | tuple | str | Sequence):
+        if not isinstance(y, list | Sequence):
             raise ValueError(
                 f"Y[{i}] is {y!r:.40}, but must be a list of shape ({n},): one label per token."
             )

@@ -16,6 +16,8 @@ from structures.loop import ASK_PYTHON
 
 # A sum of scaled probabilities that is smaller may have lost terms to underflow.
 _SAFE_SUM = 1e-200
+# With fewer labels, choosing which to skip takes longer than the vectorised step over all of them.
+_MANY_LABELS = 64
 # An unsigned index spares Numba's test for a negative one, which stops vectorisation.
 _at = np.uintp
 
@@ -65,6 +67,35 @@ def write_cells(ints: np.ndarray, cells: np.ndarray) -> int:
 
 
 @jit
+def _pruned_step(
+    work: np.ndarray, out: int, last: int, table: np.ndarray, pairs: int, bounds: np.ndarray
+) -> bool:
+    """`max_plus` over only the labels that might beat the best one, unless those are many.
+
+    `bounds` holds each label's lowest and highest pair score. Rounding keeps order, so the result
+    is exactly that of the full product.
+    """
+    size, floor, sure = len(bounds), -np.inf, 0
+    for label in range(size):
+        if work[_at(last + label)] + bounds[label, 0] > floor:
+            floor, sure = work[_at(last + label)] + bounds[label, 0], label
+    rivals = 0
+    for label in range(size):
+        rivals += work[_at(last + label)] + bounds[label, 1] > floor
+    if 2 * rivals > size:
+        return False
+    for j in range(size):
+        work[_at(out + j)] = work[last + sure] + table[_at(pairs + sure * size + j)]
+    for label in range(size):
+        score, row = work[_at(last + label)], pairs + label * size
+        if score + bounds[label, 1] > floor and label != sure:
+            for j in range(size):
+                old, new = work[_at(out + j)], score + table[_at(row + j)]
+                work[_at(out + j)] = old if old > new else new
+    return True
+
+
+@jit
 def viterbi(
     table: np.ndarray,
     ints: np.ndarray,
@@ -84,10 +115,18 @@ def viterbi(
     work = np.empty(2 * pairs)
     for label in range(size):
         work[label] = table[label]
+    prune = step == 0 and size >= _MANY_LABELS and n > 4
+    bounds = np.empty((size if prune else 0, 2))
+    for label in range(len(bounds)):
+        low, high = np.inf, -np.inf
+        for j in range(size):
+            score = table[_at(pairs + label * size + j)]
+            low, high = low if low < score else score, high if high > score else score
+        bounds[label, 0], bounds[label, 1] = low, high
     for t in range(1, n):
-        max_plus(
-            work, pairs + t * size, (t - 1) * size, 1, table, pairs + (t - 1) * step, size, size
-        )
+        out, last = pairs + t * size, (t - 1) * size
+        if not (prune and _pruned_step(work, out, last, table, pairs, bounds)):
+            max_plus(work, out, last, 1, table, pairs + (t - 1) * step, size, size)
         for cell in range(_at(t * size), _at((t + 1) * size)):
             work[cell] = work[_at(pairs) + cell] + table[cell]
 

@@ -6,7 +6,7 @@ the longer runs that start with it, and its `enter` row the same of those that e
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from scipy import sparse
@@ -63,7 +63,7 @@ def eq_duals(chain: Chain, scores: np.ndarray) -> np.ndarray:
     tokens, *longer = _by_kind(chain, scores)
     if chain.order == 1 or n == 1:
         best, entering = _forward(tokens, longer[0], size)
-        duals = [[best[-1].max()], best[:-1], entering]
+        duals: list[Any] = [[best[-1].max()], best[:-1], entering]
     else:
         best, entering = _forward(longer[0] + tokens[:-1].repeat(size, axis=1), longer[1], size)
         last = best[-1].reshape(size, size).max(axis=0)

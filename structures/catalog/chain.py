@@ -12,6 +12,7 @@ import numpy as np
 from scipy import sparse
 
 from structures._arguments import whole_number
+from structures._derived import no_output_left
 from structures._names import LazyNames
 from structures.base import Structure
 from structures.catalog import _chain_loops as loops
@@ -84,6 +85,8 @@ class Chain(Structure):
 
     def decode(self, z: Any) -> np.ndarray:
         """The label at each position."""
+        if np.size(z) != self.n_parts:
+            raise ValueError(f"z has {np.size(z)} entries, but {self!r} has {self.n_parts} parts.")
         tokens = np.ravel(z)[: self.n * self.n_labels]
         return tokens.reshape(self.n, self.n_labels).argmax(axis=1)
 
@@ -123,7 +126,7 @@ class Chain(Structure):
         return self._illegal_step(labels, range(self.n_labels))
 
     def _sum_product(self, scores: np.ndarray) -> tuple[float, np.ndarray]:
-        return _sum_product(scores, self._own_loop())
+        return _sum_product(self, scores, self._own_loop())
 
     def _lp_duals(self, scores: Any) -> tuple[np.ndarray, np.ndarray]:
         """Optimal row and equality duals of `polytope()`, with no LP."""
@@ -133,7 +136,7 @@ class Chain(Structure):
 
     def _key(self) -> Hashable:
         allowed = None if self.allowed is None else self.allowed.tobytes()
-        return type(self), self.n, self.n_labels, self.order, allowed
+        return id(type(self)), self.n, self.n_labels, self.order, allowed
 
     def _viterbi(self, tied: bool) -> Loop:
         ints = np.array([self.n, self.n_labels, self.order, tied], np.int64)
@@ -255,7 +258,9 @@ class ChainDecoder(Decoder):
         return [_cells(path, self._viterbi) for path in paths]
 
     def sum_product(self, table: np.ndarray) -> tuple[float, np.ndarray]:
-        return _sum_product(np.require(table, np.float64, ["C", "W"]), self._viterbi)
+        return _sum_product(
+            self.structure, np.require(table, np.float64, ["C", "W"]), self._viterbi
+        )
 
 
 def _part_name(kinds: list[tuple[int, int]], labels: Sequence[Any], part: int) -> str:
@@ -263,7 +268,7 @@ def _part_name(kinds: list[tuple[int, int]], labels: Sequence[Any], part: int) -
     while part >= math.prod(kinds[k]):
         k, part = k + 1, part - math.prod(kinds[k])
     position, *run = np.unravel_index(part, (kinds[k][0], *[len(labels)] * (k + 1)))
-    return f"{_KINDS[k]}[{position},{','.join(str(labels[label]) for label in run)}]"
+    return f"{_KINDS[k]}[{position},{','.join(str(labels[int(label)]) for label in run)}]"
 
 
 @lru_cache(maxsize=4)
@@ -280,14 +285,11 @@ def _cells(labels: np.ndarray, loop: Loop) -> np.ndarray:
     return cells
 
 
-def _sum_product(table: np.ndarray, loop: Loop) -> tuple[float, np.ndarray]:
+def _sum_product(chain: Chain, table: np.ndarray, loop: Loop) -> tuple[float, np.ndarray]:
     expected = np.zeros(len(table))
     if loop.max_cells == 0:
         return 0.0, expected
     log_partition = loops.forward_backward(table, loop.ints, loop.reals, expected)
     if log_partition == -np.inf:
-        raise ValueError(
-            "No output of this Chain is left: each has a part whose score is -inf. Forbid or "
-            "pin fewer parts."
-        )
+        raise no_output_left(chain)
     return float(log_partition), expected

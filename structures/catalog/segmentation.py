@@ -66,10 +66,12 @@ class Segmentation(DynamicProgram):
 
     def encode(self, output: Any) -> np.ndarray:
         """The parts of a list of (start, end, label), in any order."""
-        return self._as_z(self._cells(output, self._own_loop()))
+        return self._as_z(self._cells(output, self._own_loop()).tolist())
 
     def decode(self, z: Any) -> Segments:
         """The segments, from left to right."""
+        if np.size(z) != self.n_parts:
+            raise ValueError(f"z has {np.size(z)} entries, but {self!r} has {self.n_parts} parts.")
         return self._segments(np.flatnonzero(np.ravel(z)[: self._n_labelled] > 0.5))
 
     def _own_loop(self) -> Loop:
@@ -79,7 +81,7 @@ class Segmentation(DynamicProgram):
         return self.encode(output)
 
     def _key(self) -> Hashable:
-        return type(self), self.n, self.n_labels, self._limits.tobytes()
+        return id(type(self)), self.n, self.n_labels, self._limits.tobytes()
 
     def _edges(self) -> Iterator[Edge]:
         size, first = self.n_labels, self._first.tolist()

@@ -99,6 +99,19 @@ def test_vector_blocks_cover_every_column():
         assert np.array_equal(work, expected)
 
 
+@pytest.mark.parametrize("forbidden", [0, 0.001, 0.5])
+@pytest.mark.parametrize("spread", [0, 2, 50])
+def test_skipping_hopeless_labels_changes_nothing(spread, forbidden):
+    chain, rng = Chain(7, 70), np.random.default_rng(spread)
+    decoder = ChainDecoder(chain)
+    for _ in range(5):
+        table = rng.integers(0, 4, decoder.n_cells).astype(float)
+        table[: 7 * 70] += rng.integers(0, spread + 1, 7 * 70)
+        table[rng.random(len(table)) < forbidden] = -np.inf
+        unpruned = chain.decode(chain.argmax(decoder.matrix() @ table))
+        assert np.array_equal(decoder.output(decoder.argmax(table)), unpruned)
+
+
 def test_four_best_of_three_tokens():
     chain = Chain(3, 2)
     best = chain.topk(THREE_TOKENS, 4)
