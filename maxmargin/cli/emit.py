@@ -22,7 +22,7 @@ def emit(
         str, typer.Option(metavar="NAME", help="primal, dual, compact or compact-dual.")
     ] = "compact",
     C: Annotated[
-        str | None, typer.Option("-C", metavar="C", help="By default, that of train.")
+        str | None, typer.Option("-C", "--C", metavar="C", help="By default, that of train.")
     ] = None,
     kernel: shared.Kernel = None,
     first: Annotated[

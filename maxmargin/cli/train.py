@@ -27,7 +27,9 @@ def train(
     output: Annotated[str, _option("MODEL", "The model file to write.", "-o", "--output")],
     C: Annotated[
         str | None,
-        _option("C", "Larger regularises less. inf is the hard margin; auto tries several.", "-C"),
+        _option(
+            "C", "Larger regularises less. inf is the hard margin; auto tries some.", "-C", "--C"
+        ),
     ] = None,
     learner: Annotated[str, _option("NAME", f"One of {', '.join(LEARNERS)}.")] = "svm",
     solver: Annotated[

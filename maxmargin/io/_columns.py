@@ -18,7 +18,7 @@ from structures.text import Text, shown
 from structures.text.table import column_key
 
 MISSING = ("", "?", "_", "na", "n/a", "#n/a", "null")
-LABEL_NAMES = ("label", "labels", "class", "classes", "target", "category", "tags", "y")
+LABEL_NAMES = ("label", "labels", "class", "classes", "target")
 FLAGS = {"0": 0, "1": 1, "0.0": 0, "1.0": 1, "false": 0, "true": 1, "no": 0, "yes": 1}
 
 _WORD = re.compile(r"\w+|[^\w\s]")

@@ -2,6 +2,7 @@
 
 import os
 import unicodedata
+from collections import Counter
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -199,14 +200,14 @@ def _folded(sentence: str) -> str:
 def _moses_features(text: str) -> dict[str, float]:
     """`lm: -4 -5` and `LM0= -4 -5` name their values in order, and `name=1` is one feature."""
     features: dict[str, float] = {}
-    group, k = "feature", 0
+    group = "feature"
+    sizes: Counter[str] = Counter()  # Moses may give two groups one name.
     for token in fields(text):
         if token[-1] in ":=":
-            group, k = token[:-1], 0
+            group = token[:-1]
         elif is_plain_number(token) or not ("=" in token or ":" in token):
-            while f"{group}_{k}" in features:  # Moses may name two groups alike.
-                k += 1
-            features[f"{group}_{k}"] = number(token, f"a value of {shown(group)}")
+            features[f"{group}_{sizes[group]}"] = number(token, "a feature's value")
+            sizes[group] += 1
         else:
             name, _, value = token.rpartition("=" if "=" in token else ":")
             features[name] = number(value, f"the value of {shown(name)}")

@@ -62,7 +62,7 @@ def recognise(source: Source, task: str, encoding: str | None = None) -> str:
             return "svmlight"
         if any(map(_SVMLIGHT.match, lines)) and not any(re.search("[;\t]", line) for line in lines):
             return "svmlight"
-        opening = re.compile(r"[^()]*\(\s*[^\s()]*\s*(\(|$)|[^\s()]*[\s,;]*\(.*\)$")
+        opening = re.compile(r"[^()]*+\(\s*+[^\s()]*+\s*+(\(|$)|[^\s()]*+\s*+\(.*\)$")
         nested = _most(lines, lambda line: "(" in line)
         return "trees" if nested and any(map(opening.match, lines[:5])) else "csv"
     return FORMATS[task][0]

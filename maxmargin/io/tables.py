@@ -54,14 +54,14 @@ def _learnt_layout(
         outputs = []
     elif choice is not None:
         outputs = _columns.chosen_columns(table.text, names, choice, multilabel)
-    elif (named := table.find(*LABEL_NAMES[:-1])) is not None:
+    elif (named := table.find(*LABEL_NAMES)) is not None:
         outputs = [named]
-    elif multilabel and any(re.search(r"\D[,;|]|[,;|]\D|[;|]", cell) for cell in columns[-1]):
+    elif multilabel and not _holds_flags(columns[-1]) and _lists_labels(columns[-1]):
         outputs = [len(columns) - 1]
     elif multilabel:
         outputs = _columns.flag_columns(table.text, list(map(_holds_flags, columns)))
     else:
-        label_first = _holds_fractions(columns[-1]) and not _holds_fractions(columns[0])
+        label_first = _may_be_classes(columns[0]) and not _may_be_classes(columns[-1])
         outputs = [0 if label_first else len(columns) - 1]
     # A row's name is no feature.
     ids = [k for k, name in enumerate(names) if column_key(name) in ("id", "unnamed: 0", "")]
@@ -107,5 +107,12 @@ def _holds_flags(cells: tuple[str, ...]) -> bool:
     return sum(cell.lower() in FLAGS for cell in cells) >= 0.98 * len(cells)
 
 
-def _holds_fractions(cells: tuple[str, ...]) -> bool:
-    return any(is_number(cell) and re.search(r"[.,]\d*[1-9]", cell) for cell in cells)
+def _lists_labels(cells: tuple[str, ...]) -> bool:
+    return any(re.search("[,;|]", cell) and not is_number(cell) for cell in cells)
+
+
+def _may_be_classes(cells: tuple[str, ...]) -> bool:
+    """Whether a column holds neither fractions nor running text."""
+    fractions = any(is_number(cell) and re.search(r"[.,]\d*[1-9]", cell) for cell in cells)
+    prose = _kind(cells)[0] == "words" and len(set(cells)) > len(cells) / 2
+    return not (fractions or prose)

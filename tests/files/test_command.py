@@ -201,7 +201,7 @@ def test_C_can_be_chosen(samples, train):
 def test_ctrl_c_saves_the_model_so_far(samples, write, run):
     import signal
 
-    words = ["train", "tag", write(samples["conll"].text * 50), "-o", "model", "--tol", "0"]
+    words = ["train", "tag", write(samples["conll"].text * 5), "-o", "model", "--tol", "0"]
     command = [sys.executable, "-m", "maxmargin", *words, "-C", "1000", "--max-iter", "99999999"]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
     with subprocess.Popen(command, **pipes) as training:
@@ -227,7 +227,16 @@ def test_links_alone_can_be_scored(run, write):
 
 
 def test_models_from_python_work_in_the_command(samples, read, run):
-    for name in ("conll", "crfsuite", "conllu", "svmlight", "label-lists", "csv", "qid"):
+    for name in (
+        "conll",
+        "crfsuite",
+        "conllu",
+        "svmlight",
+        "label-lists",
+        "csv",
+        "label-arff",
+        "qid",
+    ):
         adapter, data = read(samples[name])
         maxmargin.StructuredSVM(adapter.task(), C=10).fit(data.X, data.Y).save("model")
         measured = run("eval", "model", "data", "--json")

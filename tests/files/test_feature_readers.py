@@ -138,6 +138,7 @@ def test_columns_are_found_by_name_and_words_become_features(plain):
     for content in ("SIZE,colour\n7,red\n8,green", "red,7\ngreen,8", "?,red,7\n?,green,8"):
         data = io.read_csv(text(content), labels=False, layout=train.layout)
         assert plain(data.X) == [[0, 1, 7], [0, 0, 8]]
+    assert io.read_csv(text("topic,text", "x,a b c", "y,c d a")).Y == ["x", "y"]
     prose = io.read_csv(text("text,labels", 'a b c,"x,y"', "C d a,"), multilabel=True)
     assert plain(prose.X) == [[1, 1, 1, 0], [1, 0, 1, 1]] and plain(prose.Y) == [[1, 1], [0, 0]]
 

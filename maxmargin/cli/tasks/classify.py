@@ -7,8 +7,8 @@ from maxmargin.cli.output import notice
 from maxmargin.cli.tasks.base import Adapter
 from maxmargin.io import Dataset
 from maxmargin.io._columns import listed
-from maxmargin.io.svmlight import MAX_FEATURE_INDEX
 from maxmargin.metrics import accuracy
+from structures.text import Source, read_text
 
 # What a kernel reads from each kind of KeLP field.
 _READS = {
@@ -45,7 +45,19 @@ class Classify(Adapter):
     def adopt(self, model: Any) -> None:
         classes = [str(label) for label in model.classes_]
         self.guessed["trees"] = {"classes": classes}
-        self.guessed["svmlight"] = {"classes": classes, "indices": [[1, MAX_FEATURE_INDEX]]}
+        self.guessed["svmlight"] = {"classes": classes, "indices": [[1, model.task_.reader_.width]]}
+
+    def read(self, source: Source, labels: bool = True) -> Dataset:
+        if labels or not self.guessed:
+            return super().read(source, labels)
+        # A model from Python knows no column names, so only the width shows if labels are there.
+        known, text = self.guessed["svmlight"], read_text(source, self.options.encoding)
+        data: Any = super().read(text, labels=False)
+        if self.format in self.alike and data.X.shape[1] > known["indices"][0][1]:
+            self.format = self.layout = None
+            data = super().read(text)
+        data.classes = known["classes"]
+        return data
 
     def remarks(self, data: Dataset) -> list[str]:
         layout, remarks = data.layout, []
