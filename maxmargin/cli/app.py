@@ -45,7 +45,7 @@ def main(arguments: Sequence[Any] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         # Predictions are UTF-8 whatever the locale, so that they always read back.
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
-    words = None if arguments is None else [str(argument) for argument in arguments]
+    words = [str(word) for word in (sys.argv[1:] if arguments is None else arguments)]
     with warnings.catch_warnings(), _rare_collection():
         warnings.showwarning = lambda message, *_, **__: notice(" ".join(str(message).split()))
         try:
@@ -71,7 +71,7 @@ def _rare_collection() -> Iterator[None]:
         gc.set_threshold(*before)
 
 
-def _run(words: list[str] | None) -> int:
+def _run(words: list[str]) -> int:
     app = typer.Typer(
         add_completion=False,
         no_args_is_help=True,
@@ -80,7 +80,9 @@ def _run(words: list[str] | None) -> int:
     )
     app.callback()(_maxmargin)
     for name, module in _COMMANDS.items():
-        app.command(name)(getattr(import_module(f"maxmargin.cli.{module}"), name))
+        command = getattr(import_module(f"maxmargin.cli.{module}"), name)
+        # Building every command's options would take a quarter of the time that help needs.
+        app.command(name, help=command.__doc__)(command if name in words else lambda: None)
     try:
         typer.main.get_command(app).main(words, prog_name="maxmargin")
     except SystemExit as stop:
