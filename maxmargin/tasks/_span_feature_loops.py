@@ -5,7 +5,7 @@ import numpy as np
 from structures._jit import jit
 
 # Rows of a text's columns. The first four are ids, and a template may read them near either end.
-WORD, TAG, SHAPE, SUFFIX, MARK, HEIGHT, GAP = range(7)
+WORD, TAG, SHAPE, SUFFIX, MARK, HEIGHT, GAP, NO_START, NO_END, N_COLUMNS = range(10)
 # What a template may read of a whole span.
 WHOLE = ("length", "tags", "runs", "marks", "links", "balance", "top", "topword", "cut", "depth")
 FIRST, LAST, INSIDE = range(3)  # where a template's term reads
@@ -93,6 +93,7 @@ def find_features(
     terms: np.ndarray,
     factors: np.ndarray,
     slots: np.ndarray,
+    unlikely: int,
     used: int,
     ends: np.ndarray,
     indices: np.ndarray,
@@ -100,10 +101,17 @@ def find_features(
     """Writes each span's known features to `indices[used:]`, and where they stop to `ends`.
 
     A feature's key is its template's first factor, plus each term's value times its factor.
+    A span of several words with an unlikely start or end has only the feature `unlikely`.
     """
     mask, n_templates = len(slots) - 1, len(terms)
     keys = np.empty(n_templates, np.uint64)
     for site in range(len(first)):
+        a, b = first[site], last[site]
+        if a < b and (columns[NO_START, a] or columns[NO_END, b]):
+            indices[used] = unlikely
+            used += 1
+            ends[site] = used
+            continue
         for t in range(n_templates):
             key = factors[t, 0]
             for k in range(terms.shape[1]):
@@ -113,7 +121,7 @@ def find_features(
                 if side == INSIDE:
                     value = whole[site, column]
                 else:
-                    value = columns[column, (first[site] if side == FIRST else last[site]) + offset]
+                    value = columns[column, (a if side == FIRST else b) + offset]
                 key += np.uint64(value) * factors[t, k + 1]
             keys[t] = key
         for t in range(n_templates):

@@ -10,6 +10,10 @@ word in lower case; `s` is a word's shape and `x` its last three letters. Of the
     balance   whether it leaves a bracket open, or closes one that it did not open
     cut       the two tags at its weakest joint: the pair that the widest phrases usually part
     depth     how much weaker than that joint its own two ends are
+
+Most spans start or end between tags where a phrase hardly ever does, such as after an article.
+Those of several words get the one feature `unlikely` in place of all that read the whole span.
+They may still be chosen, and scoring them costs next to nothing.
 """
 
 from __future__ import annotations
@@ -54,6 +58,7 @@ _VIEWS = {"w": "lower", "t": "word", "s": "shape", "x": "suffix3"}  # in the ord
 _TERM = re.compile(r"([wtsx])\[([ab])([-+][012])?\]")
 _SPECIAL = ("<edge>", "<unknown>")  # the first ids of each column
 _MARGIN = 2  # places before and after each sentence
+_UNLIKELY = 0.005  # the chance of a phrase's start or end, below which it is unlikely
 _CHUNK = 200_000  # spans at a time
 _BRACKET_WORD = re.compile(r"-([LR])[RSC]B-")
 
@@ -79,7 +84,10 @@ class Text(NamedTuple):
 
 
 class SpanTemplates(Saveable):
-    """One block's features. Each is a row of `values`: its template, then its terms' values."""
+    """One block's features. Each is a row of `values`: its template, then its terms' values.
+
+    One more feature comes last, and is `unlikely`.
+    """
 
     def __init__(self, templates: Sequence[str], values: Any = None) -> None:
         self.templates = list(templates)
@@ -97,7 +105,7 @@ class SpanTemplates(Saveable):
             raise ValueError("some features of spans do not fit their templates")
 
     def __len__(self) -> int:
-        return len(self.values)
+        return len(self.values) + 1
 
     def seen(self, text: Text, first: Any, last: Any, whole: Any, min_count: int) -> SpanTemplates:
         """The same templates, with the features that at least `min_count` of these spans have."""
@@ -135,6 +143,7 @@ class SpanFeatures(Saveable):
 
     `heights` has, for each tag, 100 times the mean log2 of the width of the phrase just above it.
     `gaps` has the same for the smallest phrase around each pair of neighbouring tags in `pairs`.
+    `unlikely` has the contexts of tags in which a phrase's start is unlikely, and then its end.
     """
 
     def __init__(
@@ -144,16 +153,17 @@ class SpanFeatures(Saveable):
         high: int,
         pairs: np.ndarray,
         gaps: np.ndarray,
+        unlikely: list[np.ndarray],
         blocks: dict[str, SpanTemplates],
     ) -> None:
         self.vocabularies, self.heights, self.high = vocabularies, heights, int(high)
-        self.pairs, self.gaps, self.blocks = pairs, gaps, blocks
+        self.pairs, self.gaps, self.unlikely, self.blocks = pairs, gaps, unlikely, blocks
 
     @classmethod
     def learnt(cls, analyses: Sequence[Analysis], min_count: int) -> tuple[SpanFeatures, Text]:
         """Keeps the features that at least `min_count` words or gold phrases have."""
         none = np.zeros(1, np.int64)
-        features = cls([Vocabulary() for _ in _VIEWS], none, 0, none, none, {})
+        features = cls([Vocabulary() for _ in _VIEWS], none, 0, none, none, [], {})
         text = features._ids([analysis.tagged for analysis in analyses], learn=True)
         first, last = [], []
         above, around = np.ones((2, text.columns.shape[1]))
@@ -168,8 +178,14 @@ class SpanFeatures(Saveable):
         joints = words[tags[words - 1] > 0]
         features.pairs, pair = np.unique(features._pairs(tags)[joints], return_inverse=True)
         features.gaps = _mean_logs(pair, around[joints], len(features.pairs) + 1)
-        features._measure(text)
         phrases = np.array(first, np.int64), np.array(last, np.int64)
+        contexts = features._contexts(tags)[:, words]
+        known, context = np.unique(contexts.ravel(), return_inverse=True)
+        for ends in phrases:
+            is_end = np.tile(np.isin(words, ends[phrases[0] < phrases[1]]), len(contexts))
+            chance = (np.bincount(context, is_end) + 0.3) / np.bincount(context)
+            features.unlikely.append(known[chance < _UNLIKELY])
+        features._measure(text)
         whole = features._describe(text, *phrases)
         for name, templates in TEMPLATES.items():
             sites: tuple[Any, Any, Any] = (
@@ -207,7 +223,9 @@ class SpanFeatures(Saveable):
                 indices.resize(used + len(first) * len(block.terms) + 1, refcheck=False)
                 tables = self._describe(text, first, last), block.terms, block.factors, block.slots
                 with np.errstate(over="ignore"):
-                    loops.find_features(text.columns, first, last, *tables, used, ends, indices)
+                    loops.find_features(
+                        text.columns, first, last, *tables, len(block) - 1, used, ends, indices
+                    )
                 row += len(first)
         indices.resize(indptr[-1], refcheck=False)
         return Rows(indptr, indices), firsts
@@ -215,6 +233,8 @@ class SpanFeatures(Saveable):
     def name(self, block: str, feature: int) -> str:
         """Such as `t[a-1]=IN length=3`."""
         templates = self.blocks[block]
+        if feature == len(templates) - 1:
+            return "unlikely"
         t, *values = templates.values[feature].tolist()
         terms = templates.templates[t].replace("+0", "").split()
         return " ".join(f"{k}={self._shown(k, v)}" for k, v in zip(terms, values, strict=False))
@@ -245,7 +265,7 @@ class SpanFeatures(Saveable):
     def _ids(self, sentences: Sequence[Sequence[tuple[str, str]]], learn: bool) -> Text:
         lengths = np.array([len(sentence) for sentence in sentences], np.int64)
         start = starts(lengths + _MARGIN) + _MARGIN
-        text = Text(np.zeros((loops.GAP + 1, start[-1]), np.int64), start[:-1], lengths)
+        text = Text(np.zeros((loops.N_COLUMNS, start[-1]), np.int64), start[:-1], lengths)
         words, tags = (distinct([pair[k] for s in sentences for pair in s]) for k in (0, 1))
         places = text.words()
         for column, name in enumerate(_VIEWS.values()):
@@ -258,11 +278,20 @@ class SpanFeatures(Saveable):
     def _pairs(self, tags: np.ndarray) -> np.ndarray:
         return np.roll(tags, 1) * self._base + tags
 
+    def _contexts(self, tags: np.ndarray) -> np.ndarray:
+        """A number for each tag with the one before it, with the one after, and with both."""
+        pairs, after = self._pairs(tags), np.roll(tags, -1)
+        return np.stack(
+            [3 * pairs, 3 * np.roll(pairs, -1) + 1, 3 * (pairs * self._base + after) + 2]
+        )
+
     def _measure(self, text: Text) -> None:
-        """Fills in each word's height, and the gap before it."""
+        """Fills in the columns that follow from the tags."""
         tags = text.columns[TAG]
         pairs = self._pairs(tags)
         known = np.where(np.isin(pairs, self.pairs), np.searchsorted(self.pairs, pairs), -1)
+        for column, unlikely in zip((loops.NO_START, loops.NO_END), self.unlikely, strict=True):
+            text.columns[column] = np.isin(self._contexts(tags), unlikely).any(axis=0)
         text.columns[loops.HEIGHT] = self.heights[tags]
         text.columns[loops.GAP] = np.where(
             (tags == 0) | (np.roll(tags, 1) == 0), 999, self.gaps[known]

@@ -127,6 +127,18 @@ def test_features_have_names_that_say_what_they_saw():
     assert "NP[2,6] mice ... -RRB-" in task._part_names(x, inputs.decoder(0))
 
 
+def test_a_span_with_an_unlikely_end_has_one_feature_but_can_be_chosen():
+    model = fit(None, [X[0]] * 100, [Y[0]] * 100)
+    inputs = model.task_._inputs(X[:1])
+    spans, names = inputs.blocks[0], model.task_._feature_names("span")
+    assert [names[k] for k in spans.rows.matrix(len(names), spans.first[0] + 1, 1).indices] == [
+        "unlikely"
+    ]
+    trees, scores = model.structure(X[0]), model.scores(X[0])
+    scores[trees.n_labels] += 1000
+    assert (0, 2, 0) in trees.decode(trees.argmax(scores))
+
+
 def test_batches_change_nothing(monkeypatch):
     model = fit()
     monkeypatch.setattr(constituency, "_BATCH_SPANS", 10)
