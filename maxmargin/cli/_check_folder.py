@@ -1,4 +1,4 @@
-"""A folder of answers: finding them, and reporting their marks as a table, CSV or Gradescope's JSON."""
+"""Finds the answers in a folder, and reports their marks as a table, CSV or Gradescope's JSON."""
 
 import csv
 import io

@@ -10,6 +10,7 @@ import tempfile
 import warnings
 from dataclasses import asdict, dataclass
 from functools import cached_property
+from importlib import import_module
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -43,6 +44,11 @@ class Job:
     time_limit: float
     format: str | None
     encoding: str | None
+
+    @property
+    def runs_python(self) -> bool:
+        """Whether the wanted outputs or the primal come from a Python file."""
+        return (self.against or self.dual_of or "").lower().endswith(".py")
 
 
 class Mark(NamedTuple):
@@ -89,8 +95,7 @@ class Marker:
         job = self.job
         try:
             text = read_text(path, job.encoding)
-            reference = (job.against or job.dual_of or "").lower()
-            if format_of(text, job.format) == "python" or reference.endswith(".py"):
+            if format_of(text, job.format) == "python" or job.runs_python:
                 return self._mark_apart(text)
         except _BAD_INPUT as error:
             return Mark.error(_message(error))
@@ -199,9 +204,14 @@ def _serve(folder: Path) -> None:
         import resource
 
         resource.setrlimit(resource.RLIMIT_AS, (MAX_ANSWER_MEMORY, MAX_ANSWER_MEMORY))
+    marker = Marker(Job(**order["job"]))
+    import_module("highspy")
+    if not marker.job.runs_python:
+        with contextlib.suppress(*_BAD_INPUT):  # The mark will report it.
+            marker.prepare()
     (folder / "started").touch()
     with warnings.catch_warnings(record=True) as caught:
-        mark = Marker(Job(**order["job"])).mark_here(Text(order["name"], order["content"]))
+        mark = marker.mark_here(Text(order["name"], order["content"]))
     notices = [str(warning.message) for warning in caught if warning.category is Notice]
     (folder / "draft").write_text(json.dumps([mark, notices]))
     (folder / "draft").replace(folder / "mark")

@@ -162,7 +162,7 @@ class Diagnosis:
             elif found == "free":
                 kind, why = (
                     "must-not-be-free",
-                    f"An inequality's multiplier is not free, so it must be {wanted}",
+                    f"An inequality's multiplier has a sign, here {wanted}",
                 )
             else:
                 kind, why = "wrong-sign", f"Its sign is wrong: it must be {wanted}"
@@ -180,10 +180,10 @@ class Diagnosis:
         start = f"{own.name} is the row for the primal's {right.name}"
         end = f"\nwritten: {row_text(own, names)}\nright:   {row_text(right, names)}"
         if columns:
-            signs_only = shapes([right]) == shapes([own])
+            slip = "sign" if shapes([right]) == shapes([own]) else "coefficient"
             message = (
                 f"{start}, and takes that variable's column. It has the wrong "
-                f"{'sign' if signs_only else 'coefficient'} for {listing(names[j] for j in columns)}."
+                f"{slip} for {listing(names[j] for j in columns)}."
             )
             yield Finding("wrong-coefficient", message + end, rows=[own.name])
         if wrong_rhs:

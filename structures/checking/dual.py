@@ -130,8 +130,8 @@ class _Comparison:
                     return
         if lacks_transpose(self.lp, self.claimed, budget):
             message = (
-                "The matrix is not transposed: these rows are the primal's rows. The dual has a row "
-                "for each variable of the primal, made from that variable's column."
+                "The matrix is not transposed: these rows are the primal's rows. The dual has a "
+                "row for each variable of the primal, made from that variable's column."
             )
             report.findings.append(Finding("no-transpose", message))
             return

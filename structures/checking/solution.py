@@ -154,7 +154,7 @@ class _Point:
             )
 
     def _reduced_costs(self, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """What a unit of each variable gains beyond its rows' prices, and the bound it then seeks."""
+        """What each variable gains beyond its rows' prices, and the bound that it then seeks."""
         lp = self.lp
         gains = lp.c - y @ self.A
         size = np.abs(lp.c) + (np.abs(y) + self._dual_unit(y)) @ abs(self.A)
@@ -177,8 +177,8 @@ class _Point:
             row = self.rows[i]
             message = (
                 f"The dual of {row.name} has the wrong sign. It is {show(y[i])}, but raising the "
-                f"right-hand side of a {row.relation} row cannot {'raise' if y[i] > 0 else 'lower'} "
-                f"a {lp.sense}imum."
+                f"right-hand side of a {row.relation} row cannot "
+                f"{'raise' if y[i] > 0 else 'lower'} a {lp.sense}imum."
             )
             yield Finding("dual-infeasible", message, rows=[row.name])
         gains, sought = self._reduced_costs(y)
@@ -204,6 +204,6 @@ class _Point:
         for j in np.flatnonzero(away):
             message = (
                 f"Complementary slackness fails at {lp.variable_names[j]}: its reduced cost is "
-                f"{show(gains[j])}, so it must be at its bound {show(sought[j])}, but is {show(x[j])}."
+                f"{show(gains[j])}, so it must be {show(sought[j])}, but is {show(x[j])}."
             )
             yield Finding("not-complementary", message)

@@ -158,6 +158,6 @@ def _is_word(cell: str) -> bool:
 def _starts_with_header(table: Table) -> bool:
     """A header has words and no numbers, or counts the columns after an empty corner."""
     first = table.rows[0]
-    if not any(map(_is_numeric, first)):
+    if not any(_is_numeric(cell) and not INFINITY.fullmatch(cell) for cell in first):
         return True
     return len(first) > 2 and first == ["", *map(str, range(len(first) - 1))]

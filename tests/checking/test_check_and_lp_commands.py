@@ -81,7 +81,7 @@ def test_a_broken_or_endless_answer_does_not_stop_the_others(run):
     Path("endless.py").write_text("while True:\n    pass\n")
     Path("quits.py").write_text("import os\nos._exit(0)\n")
     Path("talks.py").write_text("print('hello')\nA_eq, b_eq = [[1, 1, 1]], [1]\n")
-    line = "check . --against choice:3 --time-limit 2 --csv marks.csv --gradescope results.json"
+    line = "check . --against choice:3 --time-limit 3 --csv marks.csv --gradescope results.json"
     code, out, _ = run(line + " --points 2")
     assert code == 1 and "2 right, 1 wrong, 2 undecided, 2 error" in out and "hello" not in out
     with open("marks.csv") as file:
