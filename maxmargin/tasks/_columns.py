@@ -13,7 +13,7 @@ from maxmargin.features.items import BadItem, item_rows
 from maxmargin.features.vocabulary import Vocabulary
 from maxmargin.problem.blocks import Rows, starts
 from maxmargin.problem.naming import naming
-from maxmargin.tasks._arrays import as_matrix
+from maxmargin.tasks._arrays import MAX_FEATURE, as_matrix
 from maxmargin.tasks._bins import Bins
 from maxmargin.tasks._lists import Candidates, Lists, is_row, join_rows
 from structures._saving import Saveable
@@ -23,6 +23,7 @@ from structures.tree import Tree
 MAX_COLUMNS = 100_000_000
 FORMS = ("matrix", "named", "hashed", "objects")
 BASE = "base"
+_CSR = (sparse.csr_array, sparse.csr_matrix)
 
 
 class Columns(Saveable):
@@ -88,7 +89,9 @@ class Columns(Saveable):
         start = starts([len(candidates) for candidates in batch])
         objects = None
         if self.form == "matrix":
-            rows = join_rows([self._numbers(c.items, i) for i, c in enumerate(batch, first)])
+            rows = _joined_csr([c.items for c in batch], self.width) or join_rows(
+                [self._numbers(c.items, i) for i, c in enumerate(batch, first)]
+            )
         elif self.form == "objects":
             rows = Rows(np.zeros(start[-1] + 1), np.empty(0))
             objects = list(chain.from_iterable(candidates.items for candidates in batch))
@@ -127,13 +130,8 @@ class Columns(Saveable):
         return replace(lists, rows=Rows.of(sparse.hstack(pieces, "csr")), n_features=len(self))
 
     def _numbers(self, items: Any, i: int) -> Rows:
-        if sparse.issparse(items) and items.format == "csr" and items.ndim == 2:
-            # Binary rows, the bulk of any large problem, need no copy as floats.
-            matrix = items if (items.data == 1).all() else as_matrix(items, f"Example {i}")
-            rows = Rows(matrix.indptr, matrix.indices, None if matrix is items else matrix.data)
-        else:
-            matrix = as_matrix(_stacked(items), f"Example {i}")
-            rows = Rows.of(matrix)
+        matrix = as_matrix(_stacked(items), f"Example {i}")
+        rows = Rows.of(matrix)
         if matrix.shape[1] != self.width:
             raise ValueError(
                 f"Example {i}: its candidates have {matrix.shape[1]} features, but those of the "
@@ -193,6 +191,23 @@ def _stacked(items: Any) -> Any:
     if not sparse.issparse(items) and all(map(sparse.issparse, items)):
         return sparse.vstack([row.reshape(1, -1) for row in items], "csr")
     return items
+
+
+def _joined_csr(matrices: list[Any], width: int) -> Rows | None:
+    """The rows of faultless CSR matrices, checked all at once. Otherwise None."""
+    if not all(type(m) in _CSR and m.shape[1:] == (width,) for m in matrices):
+        return None
+    values = np.concatenate([m.data for m in matrices])
+    if values.dtype.kind not in "biuf":
+        return None
+    binary = (values == 1).all()  # The bulk of any large problem, and it needs no floats.
+    if not binary and not np.abs(values, dtype=np.float64).max() <= MAX_FEATURE:
+        return None
+    shifts = starts([len(m.data) for m in matrices[:-1]]).astype(np.int64)
+    ends = np.concatenate([m.indptr[1:] for m in matrices])
+    indptr = np.append(0, ends + shifts.repeat([m.shape[0] for m in matrices]))
+    rows = Rows(indptr, np.concatenate([m.indices for m in matrices]), None if binary else values)
+    return rows if len(values) == len(rows.indices) and _sound(rows, width) else None
 
 
 def _sound(rows: Rows, width: int) -> bool:

@@ -3,6 +3,7 @@
 import hashlib
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from numbers import Integral, Real
@@ -12,6 +13,7 @@ import numpy as np
 from scipy import sparse
 
 from maxmargin.problem.blocks import Rows, starts
+from maxmargin.problem.naming import naming
 from structures.tree import Tree, as_tree
 
 MAX_QUALITY = 1e100
@@ -29,7 +31,8 @@ class Candidates:
     base_scores: Any = None
 
     def __len__(self) -> int:
-        return self.items.shape[0] if sparse.issparse(self.items) else len(self.items)
+        shape = getattr(self.items, "shape", None)
+        return shape[0] if shape else len(self.items)
 
     def __getitem__(self, index: int) -> Any:
         return self.items[index]
@@ -121,7 +124,7 @@ def as_candidates(x: Any) -> Candidates:
     """One example's input, checked but for its features."""
     given = x if isinstance(x, Candidates) else Candidates(x)
     items = given.items.to_numpy() if hasattr(given.items, "iloc") else given.items
-    listed = isinstance(items, Sequence) or getattr(items, "ndim", 0) > 0
+    listed = getattr(items, "ndim", 0) > 0 or isinstance(items, Sequence)
     if not listed or isinstance(items, str | bytes):
         raise TypeError(
             f"it is {type(items).__name__}, but must be a list of candidates, or a matrix of "
@@ -147,6 +150,24 @@ def qualities(candidates: Candidates, y: Any, quality: Callable[..., float] | No
     elif is_gold_structure(y):
         y = _closeness(y, candidates.items)
     return _one_each(y, n, "quality")
+
+
+def batch_qualities(
+    batch: Sequence[Candidates], Y: Any, first: int, quality: Callable[..., float] | None
+) -> np.ndarray:
+    """The qualities of examples `first` onwards. Plain lists of numbers are checked all at once."""
+    given = [Y[i] for i in range(first, first + len(batch))]
+    if quality is None:
+        with suppress(TypeError, ValueError):
+            numbers = np.concatenate(given, dtype=np.float64)
+            fits = numbers.ndim == 1 and list(map(len, given)) == list(map(len, batch))
+            if fits and np.abs(numbers).max() <= MAX_QUALITY:
+                return numbers
+    pieces = []
+    for i, (candidates, y) in enumerate(zip(batch, given, strict=True), first):
+        with naming(i):
+            pieces.append(qualities(candidates, y, quality))
+    return np.concatenate(pieces)
 
 
 def is_gold_structure(y: Any) -> bool:

@@ -23,6 +23,7 @@ from maxmargin.tasks._lists import (
     Candidates,
     Lists,
     as_candidates,
+    batch_qualities,
     is_gold_structure,
     join_lists,
     qualities,
@@ -191,21 +192,21 @@ class Reranking(Task):
     ) -> Iterator[Lists]:
         features, n = self._feature_function(), count(X)
         batch: list[Candidates] = []
-        quality, size = [np.empty(0)], 0
+        size = 0
         for i in range(n):
             try:
                 batch.append(as_candidates(X[i]))
-                if Y is not None:
-                    quality.append(qualities(batch[-1], Y[i], self.quality))
             except (ValueError, TypeError) as error:
                 name_example(error, i)
                 raise
             size += len(batch[-1])
             if size >= _BATCH or i == n - 1:
-                lists = self.columns_.read(batch, i + 1 - len(batch), features, learn)
-                lists.quality = np.concatenate(quality)
+                first = i + 1 - len(batch)
+                lists = self.columns_.read(batch, first, features, learn)
+                if Y is not None:
+                    lists.quality = batch_qualities(batch, Y, first, self.quality)
                 yield lists
-                batch, quality, size = [], [np.empty(0)], 0
+                batch, size = [], 0
 
 
 class _ListInputs(Inputs):

@@ -17,6 +17,7 @@ from maxmargin.problem.ragged import Ragged
 from maxmargin.tasks._lists import Lists
 
 _N_FOLDS = 5
+_FEWEST_TO_JACKKNIFE = 10  # With fewer examples, the folds say little about the whole.
 _N_PASSES = 5
 _BATCH = 200  # lists
 
@@ -33,10 +34,11 @@ class KBestLists:
         self._progress = monitor
         self.examples = problem.active
         self.base = self._perceptron(self.examples)
-        self._folds = np.array_split(self.examples, min(_N_FOLDS, len(self.examples)))
-        self._fold_bases = [
-            self._perceptron(np.setdiff1d(self.examples, fold)) for fold in self._folds
-        ]
+        self._folds, self._fold_bases = [self.examples], [self.base]
+        if len(self.examples) >= _FEWEST_TO_JACKKNIFE:
+            self._folds = np.array_split(self.examples, _N_FOLDS)
+            rests = (np.setdiff1d(self.examples, fold) for fold in self._folds)
+            self._fold_bases = list(map(self._perceptron, rests))
         # For each example, from its outputs' sorted cells to their base scores.
         self._found: dict[int, dict[bytes, float]] = {i: {} for i in self.examples.tolist()}
 
