@@ -111,3 +111,7 @@ Average = Annotated[
     str | None,
     typer.Option(metavar="OVER", help="parse: F1 of the corpus (the default), or by sentence."),
 ]
+MaxWords = Annotated[
+    int | None,
+    typer.Option(metavar="N", min=1, help="parse: score only sentences of up to N words."),
+]

@@ -165,6 +165,14 @@ def test_trees_over_other_words_are_an_error_that_names_the_sentence(run, write)
     )
 
 
+def test_brackets_can_be_scored_by_sentence_and_by_length(run, write):
+    write("(S (N a) (V b))\n(S (X (N c) (V d)) (. .))\n", "gold")
+    write("(S (N a) (V b))\n(S (X (N c) (V d) (. .)))\n", "out")
+    for options, f1 in [("", 2 / 3), ("--average sentence", 0.75), ("--max-words 2", 1)]:
+        assert run("score", "parse", "gold", "out", *options.split(), "--json")["f1"] == approx(f1)
+    assert run("score", "parse", "gold", "out", "--evalb-deletions", "--json")["f1"] == 1
+
+
 def test_a_parser_reads_tagged_words_from_standard_input(samples, train, run, monkeypatch):
     train(samples["trees"], "-C", 10)
     monkeypatch.setattr(sys, "stdin", io.StringIO("the/D f(x)/N saw/V\n"))

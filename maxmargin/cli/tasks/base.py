@@ -48,6 +48,7 @@ class Options:
     strict: bool = False
     evalb_deletions: bool = False
     average: str | None = None
+    max_words: int | None = None
 
     @classmethod
     def among(cls, parameters: Mapping[str, Any]) -> Options:

@@ -1,5 +1,6 @@
 """`parse`: a constituency tree over tagged words."""
 
+from itertools import compress
 from typing import Any
 
 from maxmargin.cli.tasks.base import Adapter
@@ -11,7 +12,7 @@ class Parse(Adapter):
     name = "parse"
     readers = {"trees": "read_trees", "tagged": "read_tagged"}
     alike = ("trees", "tagged")
-    takes = ("evalb_deletions", "average")
+    takes = ("evalb_deletions", "average", "max_words")
     defaults = {"svm": {"C": 0.05, "tol": 0.1}}
 
     def reader_arguments(self, format: str) -> dict[str, Any]:
@@ -26,4 +27,6 @@ class Parse(Adapter):
 
     def metrics(self, data: Dataset, predicted: Any) -> dict[str, Any]:
         average = self.options.average or "corpus"
-        return bracket_scores(data.Y, predicted, self.options.evalb_deletions, average)
+        short = [len(x) <= (self.options.max_words or len(x)) for x in data.X]
+        gold, found = compress(data.Y, short), compress(predicted, short)
+        return bracket_scores(gold, found, self.options.evalb_deletions, average)
