@@ -82,7 +82,8 @@ class Form:
                 yield j, sign, column
 
     def _without_splits(self) -> Form:
-        variables, seen = dict(self.variables), {}
+        variables = dict(self.variables)
+        seen: dict[tuple, int] = {}
         for j, sign, column in self._signed():
             entries = [(-1, variables[j].cost), *column]
             key, opposite = (tuple((i, rounded(s * v)) for i, v in entries) for s in (sign, -sign))

@@ -60,7 +60,7 @@ def _refined(colours: np.ndarray, both: sparse.csr_array, budget: Budget) -> np.
         ordered = np.sort(colours[:n])
         if not np.array_equal(ordered, np.sort(colours[n:])):
             return None
-        if count >= (count := 1 + np.count_nonzero(np.diff(ordered))):
+        if count >= (count := 1 + int(np.count_nonzero(np.diff(ordered)))):
             return colours
 
 

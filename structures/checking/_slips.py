@@ -130,8 +130,8 @@ class Diagnosis:
         return best
 
     def _differences(self, true: Form, claimed: Form) -> Iterator[Finding]:
-        for k, right in true.variables.items():
-            yield from self._variable_slips(self.sources[k], right, claimed.variables[k])
+        for k, variable in true.variables.items():
+            yield from self._variable_slips(self.sources[k], variable, claimed.variables[k])
         names = [variable.name for variable in claimed.variables.values()]
         true_keys, own_keys = ([half_keys(row) for row in form.rows] for form in (true, claimed))
         # An equality for an inequality, or the reverse, is one wrong row, though a half agrees.
@@ -204,8 +204,8 @@ def wrong_size(lp: LinearProgram, true: Form, claimed: Form) -> Finding:
     bounds = [row.name for _, row in lp._bound_rows()]
     rows = [row.name for row in lp._rows()] + bounds
     message = (
-        f"The dual needs {counted(len(true.variables), 'variable')}, one for each row of the primal "
-        f"({listing(rows, 12)}), but has {len(claimed.variables)}."
+        f"The dual needs {counted(len(true.variables), 'variable')}, one for each row of the "
+        f"primal ({listing(rows, 12)}), but has {len(claimed.variables)}."
     )
     return Finding("wrong-size", message + " A bound other than 0 counts as a row." * bool(bounds))
 

@@ -124,8 +124,7 @@ def _polynomial(sizes: Sequence[int], counts: Sequence[int]) -> str | None:
         return None
     coefficients: list[Fraction] = []
     for size, value in zip(sizes[::-1], leading[::-1], strict=True):
-        coefficients = [
-            a - size * b for a, b in zip([value, *coefficients], [*coefficients, 0], strict=True)
-        ]
+        shifted = zip([value, *coefficients], [*coefficients, Fraction(0)], strict=True)
+        coefficients = [a - size * b for a, b in shifted]
     powers = [(value, "n" if k == 1 else f"n^{k}") for k, value in enumerate(coefficients)]
     return expression(powers[:0:-1], float(coefficients[0]))

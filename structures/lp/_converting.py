@@ -12,7 +12,7 @@ from structures.polytope import Polytope
 
 def has_names(structure: Structure) -> bool:
     """Whether the parts have names of their own, rather than those made from the shape."""
-    return list(structure.part_names) != Structure.part_names.func(structure)
+    return list(structure.part_names) != vars(Structure)["part_names"].func(structure)
 
 
 def program_of(structure: Structure) -> LinearProgram:

@@ -90,7 +90,8 @@ def _matrix(draft: Draft, body: list[_Word]) -> list[tuple[list[Rational], int]]
 
 
 def _name_variables(draft: Draft, n: int) -> None:
-    names, last = [], None
+    names: list[str] = []
+    last = None
     for line, content in enumerate(draft.text.lines, 1):
         if declared := re.match(r"\s*\*\s*variables\s*:(.*)", content, re.IGNORECASE):
             names, last = names + listed_names(declared[1]), line

@@ -73,6 +73,7 @@ class _Reader:
     def _records(self) -> Iterator[tuple[str, list[str]]]:
         section = ""
         for line, content in enumerate(self.text.lines, 1):
+            content = content.replace("\xa0", " ")
             self.line, words = line, fields(content)
             if not words or words[0].startswith("*"):
                 if "".join(words).lower().startswith("*sense:max"):  # as PuLP writes it
@@ -185,7 +186,7 @@ class _Reader:
                 upward = relation == ">=" or (relation == "=" and width > 0)
                 near, far = (">=", "<=") if upward else ("<=", ">=")
                 draft.add_row(name, terms, near, rhs, line)
-                other = rhs + abs(width) if upward else rhs - abs(width)
+                other = rhs + width if upward == (width > 0) else rhs - width
                 draft.add_row(f"{name}_range", terms, far, other, line)
 
     def _error(self, reason: str) -> FormatError:

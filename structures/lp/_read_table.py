@@ -67,18 +67,34 @@ class _Reader:
 
         self._relations = next((k for k in columns[::-1] if mostly(k, _relation)), None)
         columns = [k for k in columns if k != self._relations]
-        named = columns and (keys[columns[0]] in _LABELS or mostly(columns[0], _is_word))
-        self._labels = columns.pop(0) if named else None
+        worded = [k for k in columns[:1] if keys[k] in _LABELS or mostly(k, _is_word)]
+        if table.header and len(table.rows) > 1:
+            for k in columns[1:]:
+                cells = [row[k] for row in table.rows if row[k]]
+                worded += [k] * (len(cells) > 1 and all(map(_is_word, cells)))
+        worded.sort(key=lambda k: keys[k] not in _LABELS)
+        self._labels = worded[0] if worded else None
+        for k in worded[1:]:
+            self.draft.notice(self._header_line, f"the column {keys[k]!r} is taken for remarks.")
+        columns = [k for k in columns if k not in worded]
         if len(columns) < 2:
             reason = "the table needs a column for each variable, and then one for b."
             raise self.error(self._header_line, reason)
-        # A last column of another name is still b, and then a column `b` before it is a variable.
-        self._rhs = next((k for k in columns if keys[k] in _RHS[:2]), columns[-1])
-        if self._relations is not None and self._relations + 1 in columns[-1:]:
-            self._rhs = self._relations + 1
-        elif keys[columns[0]] == "b" and keys[self._rhs] not in _RHS:
-            self.draft.notice(self._header_line, "the last column is taken as the right-hand side.")
+        self._rhs = self._right_hand_side(columns, keys)
         self._variables = [k for k in columns if k != self._rhs]
+
+    def _right_hand_side(self, columns: list[int], keys: list[str]) -> int:
+        last = columns[-1]
+        if named := [k for k in columns if keys[k] in _RHS[:2]]:
+            return named[0]
+        if keys[last] in (*_RHS, "", "?") or self._relations == last - 1:
+            return last
+        if "b" in keys and "a" not in keys and keys.index("b") in columns:  # Else b is a variable.
+            return keys.index("b")
+        if not keys[last].isdigit():
+            message = f"the last column, {keys[last]!r}, is taken as the right-hand side."
+            self.draft.notice(self._header_line, message)
+        return last
 
     def _names_above(self, text: Text) -> list[str] | None:
         """A header that names only the variables has so few cells that it passes for a title."""

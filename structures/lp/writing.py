@@ -5,6 +5,7 @@ import io
 import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -92,7 +93,7 @@ def _term(value: float, name: str) -> str:
 
 def _auxiliary_comment(lp: LinearProgram, names: Sequence[str], mark: str) -> Iterator[str]:
     if lp.auxiliary.any():
-        yield from _wrapped((names[j] for j in np.flatnonzero(lp.auxiliary)), f"{mark} auxiliary:")
+        yield from _wrapped(compress(names, lp.auxiliary), f"{mark} auxiliary:")
 
 
 def _lp_lines(lp: LinearProgram, triangle: list[tuple[int, int, float]]) -> Iterator[str]:

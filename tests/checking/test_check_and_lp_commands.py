@@ -136,6 +136,6 @@ def test_homework_as_its_statement_says_to_run_it(run, monkeypatch, exercise, sh
 
 
 def test_the_svm_dual_homework():
-    mark = runpy.run_path(str(HOMEWORK / "svm_dual" / "mark.py"))["mark"]
-    assert mark(HOMEWORK / "svm_dual" / "right.py").ok
-    assert not mark(HOMEWORK / "svm_dual" / "wrong.py").ok
+    faults = runpy.run_path(str(HOMEWORK / "svm_dual" / "mark.py"))["faults"]
+    assert not faults(HOMEWORK / "svm_dual" / "right.py")
+    assert "not shares of C" in faults(HOMEWORK / "svm_dual" / "wrong.py")[0]
