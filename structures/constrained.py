@@ -218,7 +218,7 @@ class _Branching:
             narrowed = self._narrowed(scores, choices)
             z = None if narrowed is None else self._search(narrowed)
             if z is not None:
-                heapq.heappush(heap, (-(finite @ z), -turn, np.flatnonzero(z), choices))
+                heapq.heappush(heap, (-float(finite @ z), -turn, np.flatnonzero(z), choices))
 
         visit(())
         while heap:

@@ -66,7 +66,7 @@ def _named(constraints: Any, name: str) -> Iterator[tuple[str, Any]]:
         )
 
 
-def _fingerprint(node: Any, numbers: dict[int, int]) -> Hashable:
+def _fingerprint(node: Any, numbers: dict[int, int]) -> Any:
     """Equal for trees that differ only in the identity of their variables."""
     if isinstance(node, cp.Variable):
         if node.id in numbers:

@@ -102,8 +102,8 @@ def _check_outputs(structure: Structure, count: int | None, wanted: Any) -> np.n
         for output in wanted:
             expected.add(tuple(_encoded(structure, output).tolist()))
             _require(expected <= found, f"it never gives the output {output!r}")
-        for z in found - expected:
-            _require(False, f"it allows the unwanted output {structure.decode(np.array(z))!r}")
+        for extra in found - expected:
+            _require(False, f"it allows the unwanted output {structure.decode(np.array(extra))!r}")
     _require(count in (None, len(every)), f"outputs() gives {len(every)} outputs, not {count}")
     counted = structure.count()
     _require(counted == len(every), f"count() is {counted}, but outputs() gives {len(every)}")

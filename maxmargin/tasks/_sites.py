@@ -38,8 +38,8 @@ class SiteReader(Saveable):
     """Remembers the form of the training sites, and their features' names or number."""
 
     def __init__(self, form: str, names: Vocabulary | None = None, width: int = 1) -> None:
-        needed = {"numbers": type(None), "named": Vocabulary, "objects": type(None)}
-        if form not in needed or not isinstance(names, needed[form]):
+        needed = Vocabulary if form == "named" else type(None)
+        if form not in ("numbers", "named", "objects") or not isinstance(names, needed):
             raise ValueError(f"{form!r} is no form of inputs, or lacks its features")
         self.form, self.names, self.width = form, names, width
 

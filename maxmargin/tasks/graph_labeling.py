@@ -82,7 +82,9 @@ class GraphLabeling(Task):
 
     def _inputs(self, X: Sequence[Any], Y: Sequence[Any] | None = None) -> Inputs:
         self._check_graphs(X)
-        edge_sites = self.edge_reader_ and self.edge_reader_.read(*self._features(X, "edge"))
+        edge_sites = None
+        if self.edge_reader_ is not None:
+            edge_sites = self.edge_reader_.read(*self._features(X, "edge"))
         return self._over(X, self.reader_.read(*self._features(X, "node")), edge_sites)
 
     def _check_graphs(self, X: Sequence[Any]) -> None:

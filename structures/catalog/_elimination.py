@@ -56,7 +56,8 @@ def packed(steps: list[Step], n_labels: int, first_edge_cell: int) -> list[int]:
     """The plan as `best_labeling` reads it. Messages are in C order of their scopes."""
     sizes = [n_labels ** len(step.scope) for step in steps]
     message = np.cumsum([0, *sizes]).tolist()
-    starts, body = [], []
+    starts: list[int] = []
+    body: list[int] = []
     for t, (node, scope, edges, children) in enumerate(steps):
         starts.append(len(body))
         body += [node, len(scope), message[t], len(edges), len(children), *scope]

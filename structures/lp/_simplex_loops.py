@@ -12,7 +12,7 @@ M x = b, that x is within bounds, and that the reduced costs `costs - y M` have 
 so drift can cost time but never the answer.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -29,7 +29,7 @@ _SMALLEST_PIVOT = 1e-9
 _GAIN = 1e-13  # the least reduced cost that is worth a pivot, relative to the duals
 _DRIFT = 1e-11  # the most that a basic variable's reduced cost may be off, likewise
 
-_NONE = np.int64(-1)  # A plain -1 has a type of its own, and loops would compile for both.
+_NONE: Any = np.int64(-1)  # A plain -1 has a type of its own, and loops would compile for both.
 # These loops allocate nothing and are called only from here, which shortens their compilation.
 _inner = jit(_nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True)
 
