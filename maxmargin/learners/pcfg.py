@@ -55,7 +55,7 @@ class TreebankPCFG(Params):
         predicted = self.predict(X)
         return self.task_.score(Y, predicted)
 
-    _need_fit = Learner._need_fit
+    _need_fit: Any = Learner._need_fit
 
     def __sklearn_is_fitted__(self) -> bool:
         return "grammar_" in vars(self)

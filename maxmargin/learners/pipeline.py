@@ -120,7 +120,7 @@ class RerankingPipeline(Params):
         self._need_fit()
         return self.base_.task_
 
-    _need_fit = Learner._need_fit
+    _need_fit: Any = Learner._need_fit
     __sklearn_tags__ = Learner.__sklearn_tags__
 
     def __sklearn_is_fitted__(self) -> bool:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from maxmargin.tasks._reranking_loops import best_candidate
+from structures._arguments import whole_number
 from structures.base import Structure
 from structures.loop import Loop
 
@@ -41,7 +42,7 @@ class Shortlist(Structure):
     def polytope(self) -> Polytope:
         from structures.polytope import Polytope
 
-        rows = {"one_candidate": np.ones(self.n)}
+        rows: dict[str, np.ndarray] = {"one_candidate": np.ones(self.n)}
         if self.left_out:
             rows["no_equal_of_gold"] = np.bincount(self.left_out, minlength=self.n)
         return Polytope(
@@ -55,7 +56,7 @@ class Shortlist(Structure):
         return int(np.argmax(z))
 
     def topk(self, scores: Any, k: int) -> list[np.ndarray]:
-        scores = self._flat_scores(scores)
+        scores, k = self._flat_scores(scores), whole_number(k, "k")
         ranked = self.kept[np.argsort(-scores[self.kept], kind="stable")]
         return [self._indicator(j) for j in ranked[scores[ranked] > -np.inf][:k]]
 
@@ -91,4 +92,4 @@ class Shortlist(Structure):
         return float(top + np.log(odds.sum())), odds / odds.sum()
 
     def _key(self) -> Hashable:
-        return type(self), self.n, self.left_out
+        return "Shortlist", self.n, self.left_out

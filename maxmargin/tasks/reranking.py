@@ -164,7 +164,8 @@ class Reranking(Task):
         features = self._feature_function()
         with naming(0):
             candidates = as_candidates(x)
-        form = "named" if features else "objects" if self.features else form_of(candidates)
+        given: Any = self.features
+        form = "named" if features else "objects" if given else form_of(candidates)
         based = candidates.base_scores is not None
         if self.n_hashed is not None:
             if form != "named":

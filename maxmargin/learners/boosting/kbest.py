@@ -65,14 +65,13 @@ class KBestLists:
 
     def _lists(self, examples: list[int]) -> Lists:
         problem, inputs = self._problem, self._problem.inputs
-        outputs, qualities, bases, cell_start = [], [], [], starts(inputs.n_cells[examples])
+        outputs, qualities, cell_start = [], [], starts(inputs.n_cells[examples])
         for i, shift in zip(examples, cell_start, strict=False):
             loss = problem.loss.vector(i, inputs.n_cells[i])
             found = [np.frombuffer(key, np.int32) for key in self._found[i]]
             # An exact sum, so that equal losses tie whatever the order of their cells.
             qualities.append([-math.fsum(loss[cells].tolist()) for cells in found])
             outputs += [cells + shift for cells in found]
-            bases += self._found[i].values()
         start = starts([len(quality) for quality in qualities])
         cells = Ragged.of(outputs, np.int64)
         used, column = np.unique(cells.flat, return_inverse=True)
@@ -80,7 +79,7 @@ class KBestLists:
         counts = counts - counts[np.repeat(start[:-1], np.diff(start))]
         owner = np.searchsorted(cell_start, used, "right") - 1
         features = inputs.features_of(np.array(examples)[owner], used - cell_start[owner])
-        base = np.array(bases)
+        base = np.array([score for i in examples for score in self._found[i].values()])
         matrix = sparse.hstack([counts @ features, sparse.csr_array(base[:, None])], "csr")
         return Lists(start, Rows.of(matrix), matrix.shape[1], np.concatenate(qualities), base)
 
