@@ -328,4 +328,4 @@ def _word_names(x: Any, n: int) -> list[str]:
 
 
 def _within(value: Any, low: int, high: int) -> bool:
-    return isinstance(value, int | np.integer) and low <= value <= high
+    return isinstance(value, int | np.integer) and low <= int(value) <= high

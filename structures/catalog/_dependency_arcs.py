@@ -87,7 +87,7 @@ class Arcs(NamedTuple):
         offer(np.zeros(n_arcs, np.int32), 0, None)
         while heap:
             _, _, taken, first, origin = heapq.heappop(heap)
-            lost = narrowed(*origin, first) if origin else np.zeros(n_arcs, np.int32)
+            lost = narrowed(origin[0], origin[1], first) if origin else np.zeros(n_arcs, np.int32)
             yield taken, labels[taken, lost[taken]]
             for word in range(first, self.n):
                 offer(narrowed(lost, taken, word), word, (lost, taken))

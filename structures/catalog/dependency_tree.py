@@ -151,7 +151,14 @@ class DependencyTree(Structure):
 
     def _key(self) -> Hashable:
         allowed = None if self.allowed is None else self.allowed.tobytes()
-        return type(self), self.n, self.projective, self.single_root, self.n_labels, allowed
+        return (
+            type(self).__name__,
+            self.n,
+            self.projective,
+            self.single_root,
+            self.n_labels,
+            allowed,
+        )
 
 
 class ArcDecoder(Decoder):

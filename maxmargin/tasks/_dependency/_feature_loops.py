@@ -147,7 +147,7 @@ def template_keys(
 @jit(inline="always")
 def _slot(key: int, n_slots: int) -> int:
     mixed = (np.uint64(key) * np.uint64(0x9E3779B97F4A7C15)) >> np.uint64(32)
-    return np.int64((mixed * np.uint64(n_slots)) >> np.uint64(32))
+    return np.int64((mixed * np.uint64(n_slots)) >> np.uint64(32))  # type: ignore[return-value]
 
 
 @jit(_nrt=False)

@@ -49,7 +49,7 @@ def read_sentence(x: Any) -> list[Sequence[str]]:
     if isinstance(x, Mapping):
         if "form" not in x or isinstance(x["form"], str):
             raise ValueError('a sentence given as a dict needs a list of words under "form".')
-        columns = [x.get(field) for field in FIELDS]
+        columns: list[Any] = [x.get(field) for field in FIELDS]
     elif isinstance(x, str | bytes) or not np.iterable(x):
         raise TypeError(
             f"the sentence is a {type(x).__name__}. Give a list of (word, tag) pairs, or of dicts "
@@ -160,7 +160,7 @@ class DependencyLexicon(Saveable):
             table[VIEWS.index(view), :-2] = list(map(self._ids[view].get, strings, repeat(UNKNOWN)))
         table[MARK, :-2] = [not any(map(str.isalnum, word)) for word in form]
         traits = {string: self._traits(string) for string in set(feats)}
-        table[TRAITS, :-2] = list(map(traits.get, feats))
+        table[TRAITS, :-2] = [traits[string] for string in feats]
         columns = np.concatenate([[-1], np.insert(text.which, starts(text.sizes)[:-1], -2)])
         return Words(table.take(columns, axis=1), starts(text.sizes + 1)[:-1] + 1, text.sizes)
 
