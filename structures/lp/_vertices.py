@@ -17,6 +17,7 @@ from structures.lp._exact import Constraint, System
 from structures.lp._numbers import Rational, whole_numbers
 
 MAX_CELLS = 20_000_000  # rays held at once, times the number of variables and rows
+_ROOM = 10  # A start is only made if the rays may come to outnumber the variables this much.
 _SMALL = 2**31
 _BLOCK = 2_000_000
 
@@ -35,12 +36,13 @@ def generators(system: System, budget: Budget) -> Generators:
     """The vertices and rays. Where there are lines, `points` has one on each minimal face."""
     system = system.simplified()
     n = system.n
-    _check_size(n + 1, 2 * n + len(system.rows), "vertices")
+    _check_size(_ROOM * (n + 1), 2 * n + len(system.rows), "vertices")
     # The cone of (t, t x), with t >= 0.
-    inequalities = [[int(j == k) for j in range(n + 1)] for k in range(n + 1)]
-    inequalities = [row for row, s in zip(inequalities, [True, *system.signed], strict=True) if s]
+    signed = [True, *system.signed]
+    inequalities = [[0] * k + [1] + [0] * (n - k) for k in range(n + 1) if signed[k]]
     equalities: list[list[int]] = []
     for row in system.rows:
+        budget.check()
         dense = [row.rhs] + [-row.terms.get(j, 0) for j in range(n)]
         (equalities if row.equal else inequalities).append(dense)
     rays, lines = _cone(equalities, inequalities, budget, "vertices")
@@ -56,7 +58,7 @@ def generators(system: System, budget: Budget) -> Generators:
 
 def facets(found: Generators, budget: Budget) -> list[Constraint]:
     """The equalities and inequalities of the set that these points, rays and lines generate."""
-    _check_size(len(found.points[0]) + 1, len(found.points) + len(found.rays), "facets")
+    _check_size(_ROOM * (len(found.points[0]) + 1), len(found.points) + len(found.rays), "facets")
     inequalities = [whole_numbers([1, *point]) for point in found.points]
     inequalities += [whole_numbers([0, *ray]) for ray in found.rays]
     equalities = [whole_numbers([0, *line]) for line in found.lines]
@@ -76,7 +78,8 @@ def _cone(
     rows = equalities + sorted(inequalities)
     d = len(rows[0])
     # Each generator carries its value on every row after its d coordinates.
-    table = _narrowed(np.hstack([np.eye(d, dtype=int).astype(object), np.array(rows, object).T]))
+    small = all(min(row) > -_SMALL and max(row) < _SMALL for row in rows)
+    table = np.hstack([np.eye(d, dtype=np.int64), np.array(rows, np.int64 if small else object).T])
     is_line, done, waiting = np.ones(d, bool), [], []
     for column in range(d, d + len(rows)):
         budget.check()
