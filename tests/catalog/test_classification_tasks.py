@@ -22,7 +22,9 @@ def fit(task, X, Y, **settings):
 
 
 def test_multiclass_without_bias_is_crammer_singer():
-    peer = LinearSVC(multi_class="crammer_singer", fit_intercept=False, C=0.5, tol=1e-6)
+    peer = LinearSVC(
+        multi_class="crammer_singer", fit_intercept=False, C=0.5, tol=1e-6, max_iter=10**6
+    )
     model = fit(Multiclass(bias=False), X, LABELS)
     assert list(model.classes_) == ["a", "b", "c"] and list(model.weights_) == ["feature"]
     assert pytest.approx(peer.fit(X, LABELS).coef_, abs=1e-3) == model.weights_["feature"].T
