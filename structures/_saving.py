@@ -30,6 +30,9 @@ class Saveable:
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
         if is_ours(cls):
+            twin = Saveable._classes.get(cls.__name__, cls)
+            if twin.__module__ != cls.__module__:
+                raise TypeError(f"Model files could not tell {cls} from {twin}.")
             Saveable._classes[cls.__name__] = cls
 
     def _saved(self) -> dict[str, Any]:

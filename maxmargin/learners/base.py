@@ -14,7 +14,7 @@ import numpy as np
 
 from maxmargin._params import Params
 from maxmargin._threads import count_threads
-from maxmargin.problem.inputs import Inputs
+from maxmargin.problem.inputs import Inputs, Layout
 from maxmargin.problem.naming import naming, numbered_from
 from maxmargin.problem.problem import Problem, as_examples, as_pairs, count, make_problem
 from maxmargin.problem.ragged import Ragged
@@ -132,16 +132,15 @@ class Learner(Params):
             raise
 
     def _adopt(self, task: Task, problem: Problem) -> None:
+        self._start_afresh(task, problem.inputs.layout, problem.projected, problem.skipped)
+
+    def _start_afresh(
+        self, task: Task, layout: Layout, projected: np.ndarray, skipped: np.ndarray
+    ) -> None:
         for name in self._learnt():
             delattr(self, name)
-        self.task_ = task
-        self.projected_, self.skipped_ = problem.projected, problem.skipped
+        self.task_, self.layout_, self.projected_, self.skipped_ = task, layout, projected, skipped
         self.notes_: dict[str, Any] = {}
-        self.layout_ = [
-            (block.name, tuple(map(int, block.shape or (block.n_features, block.n_labels))))
-            for block in problem.inputs.blocks
-            if block.objects is None
-        ]
 
     def _by_batch(self, X: Any, work: Callable[[Any], Any]) -> Any:
         if count(X) == 0:

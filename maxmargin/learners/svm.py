@@ -188,7 +188,7 @@ class StructuredSVM(Learner):
         return tags
 
     def _engine(self, problem: Problem, budget: np.ndarray) -> Engine:
-        return LocalEngine(problem, budget, self.relax, self._seed())
+        return LocalEngine(problem, budget, self.relax, self._seed(), self._n_threads)
 
     def _dev_scorer(self, engine: Engine, X: Any, Y: Any) -> Any:
         inputs = self.task_._inputs(X)

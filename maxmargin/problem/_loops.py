@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from maxmargin.problem._vectors import LANES, MAX_WIDTH, add_rows, prefetch
 from structures._jit import BARE, INNER, REORDER, jit
 from structures.loop import ASK_PYTHON
 
@@ -20,6 +21,8 @@ CONSTANT, BINARY, VALUED, GRAM = range(4)  # kinds of block
 KIND, LABELS, WEIGHTS, VALUES, SITES = range(5)  # columns of `Packed.blocks`
 FIRST, COUNT, OFFSET = range(3)  # columns of `Packed.places`
 INTS, REALS, STATE, COMPILED = 0, 2, 4, 6  # columns of `Oracles.spans`; each span takes two
+
+_CACHED_WEIGHTS = 100_000  # A larger block's weights are fetched a site ahead.
 
 # An unsigned index spares Numba's test for a negative one, which stops vectorisation.
 at = np.uintp
@@ -69,8 +72,9 @@ def fill_table(p: Packed, i: int, w: np.ndarray, table: np.ndarray) -> None:
         table[cell] = 0.0
     for b in range(len(p.blocks)):
         kind, n_labels, start = p.blocks[b, KIND], p.blocks[b, LABELS], p.blocks[b, WEIGHTS]
-        shift = p.blocks[b, VALUES]
-        for site in range(p.places[i, b, COUNT]):
+        shift, count = p.blocks[b, VALUES], p.places[i, b, COUNT]
+        far = p.blocks[b, SITES] * n_labels > _CACHED_WEIGHTS
+        for site in range(count):
             row = p.places[i, b, FIRST] + site
             out = p.places[i, b, OFFSET] + site * n_labels
             if kind == CONSTANT:
@@ -79,31 +83,24 @@ def fill_table(p: Packed, i: int, w: np.ndarray, table: np.ndarray) -> None:
             elif kind == GRAM:
                 for label in range(n_labels):
                     table[at(out + label)] += w[at(start + label * p.blocks[b, SITES] + row)]
-            elif n_labels == 1:
-                table[at(out)] += _dot(p, b, row, w, start)
+            elif n_labels < LANES:
+                for label in range(n_labels):
+                    table[at(out + label)] += _dot(p, b, row, w, start + label)
             else:
-                # Four features at a time, so that the table is read and written a quarter as often.
-                k, end = indptr[row], indptr[row + 1]
-                v0 = v1 = v2 = v3 = 1.0
-                while k + 4 <= end:
-                    f0 = start + indices[at(k)] * n_labels
-                    f1 = start + indices[at(k + 1)] * n_labels
-                    f2 = start + indices[at(k + 2)] * n_labels
-                    f3 = start + indices[at(k + 3)] * n_labels
-                    if kind == VALUED:
-                        v0, v1 = values[at(shift + k)], values[at(shift + k + 1)]
-                        v2, v3 = values[at(shift + k + 2)], values[at(shift + k + 3)]
-                    for label in range(n_labels):
-                        table[at(out + label)] += (
-                            v0 * w[at(f0 + label)] + v1 * w[at(f1 + label)]
-                        ) + (v2 * w[at(f2 + label)] + v3 * w[at(f3 + label)])
-                    k += 4
-                for rest in range(k, end):
-                    f0 = start + indices[at(rest)] * n_labels
-                    if kind == VALUED:
-                        v0 = values[at(shift + rest)]
-                    for label in range(n_labels):
-                        table[at(out + label)] += v0 * w[at(f0 + label)]
+                low, high = indptr[row], indptr[row + 1]
+                if far and site + 1 < count:
+                    for k in range(high, indptr[row + 2]):
+                        ahead = start + indices[at(k)] * n_labels
+                        for line in range(0, n_labels + 7, 8):
+                            prefetch(w, ahead + min(line, n_labels - 1))
+                factors = values[shift + low : shift + high] if kind == VALUED else values[:0]
+                done = 0
+                while done < n_labels:
+                    left = n_labels - done
+                    width = left if left <= MAX_WIDTH else MAX_WIDTH - LANES
+                    cells = table[out + done : out + done + width]
+                    add_rows(cells, w[start + done :], n_labels, indices[low:high], factors)
+                    done += width
 
 
 @jit(fastmath=REORDER, forceinline=True, **INNER)
@@ -189,6 +186,18 @@ def spread(
                 for k in range(indptr[row], indptr[row + 1]):
                     to = start + label + indices[at(k)] * n_labels
                     w[at(to)] += amount * values[at(shift + k)]
+
+
+@jit(forceinline=True, **INNER)
+def fetch_rows(p: Packed, i: int) -> None:
+    """Starts to load the first of example i's features, while another is being worked on."""
+    for b in range(len(p.blocks)):
+        if p.blocks[b, KIND] == BINARY or p.blocks[b, KIND] == VALUED:
+            row, count = p.places[i, b, FIRST], p.places[i, b, COUNT]
+            if count:
+                low = p.indptr[row]
+                for k in range(low, min(p.indptr[row + count], low + 256), 16):
+                    prefetch(p.indices, k)
 
 
 @jit(**BARE)

@@ -16,6 +16,8 @@ from maxmargin.problem.oracle import Oracle
 from maxmargin.problem.ragged import Ragged
 from structures.decoder import Decoder
 
+Layout = list[tuple[str, tuple[int, ...]]]  # the name and shape of each block of w
+
 
 class Inputs:
     """`decoders` has one entry per example, or else `which` picks each example's.
@@ -45,6 +47,14 @@ class Inputs:
 
     def __len__(self) -> int:
         return len(self.which)
+
+    @property
+    def layout(self) -> Layout:
+        return [
+            (block.name, tuple(map(int, block.shape or (block.n_features, block.n_labels))))
+            for block in self.blocks
+            if block.objects is None
+        ]
 
     def decoder(self, i: int) -> Decoder:
         return self.decoders[self.which[i]]
@@ -99,6 +109,17 @@ class Inputs:
             with naming(i):
                 pieces[i] = self.decoder(i).argmax(self.table(i, w))
         return Ragged.of(pieces)
+
+    def feature_entries(self) -> np.ndarray:
+        """For each example, the entries in its sites' rows, and the same times their labels."""
+        entries = np.zeros((2, len(self)))
+        for block in self.blocks:
+            held = block.count
+            if block.rows is not None:
+                first = np.where(block.count > 0, block.first, 0)
+                held = block.rows.indptr[first + block.count] - block.rows.indptr[first]
+            entries += np.outer([1.0, block.n_labels], held)
+        return entries
 
     def cell_features(self, i: int) -> sparse.csr_array:
         """Example i's cells by weights."""

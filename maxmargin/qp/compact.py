@@ -106,7 +106,7 @@ class Compact(Form):
     def _polytopes(self, limit: float) -> list[Polytope]:
         inputs = self.problem.inputs
         structures = [inputs.decoder(i).structure for i in self.examples]
-        size = sizes.feature_entries(self.problem)[self.examples].sum()
+        size = inputs.feature_entries()[1, self.examples].sum()
         sizes.check_size(self.name, "it has", size + 3 * sum(s.n_parts for s in structures), limit)
         polytopes = []
         for i, structure in zip(self.examples, structures, strict=True):

@@ -86,7 +86,7 @@ def _all_outputs(form: str, problem: Problem, limit: float) -> Support:
     inputs, examples = problem.inputs, problem.active
     used = inputs.which[examples]
     # What listing one output costs: its parts, and the features in which it differs from gold.
-    per_cell = sizes.feature_entries(problem)[examples] / np.maximum(inputs.n_cells[examples], 1)
+    per_cell = inputs.feature_entries()[1, examples] / np.maximum(inputs.n_cells[examples], 1)
     entries = np.minimum(2 * per_cell * problem.gold.sizes[examples], inputs.n_weights)
     cost = np.bincount(used, np.maximum(entries, sizes.ENTRIES_PER_OUTPUT)).astype(np.int64)
 

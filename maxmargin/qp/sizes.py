@@ -2,9 +2,6 @@
 
 from decimal import Decimal
 
-import numpy as np
-
-from maxmargin.problem.problem import Problem
 from structures.errors import TooLarge
 
 MAX_SIZE = 5_000_000  # entries in the QP's matrices, or in their factor
@@ -23,18 +20,6 @@ def refuse(form: str, size: str, needed: float | None, limit: float) -> TooLarge
 def check_size(form: str, what: str, size: float, limit: float) -> None:
     if size > limit:
         raise refuse(form, f"{what} about {counted(size)} entries", size, limit)
-
-
-def feature_entries(problem: Problem) -> np.ndarray:
-    """For each example, the number of entries in its cells' features."""
-    entries = np.zeros(len(problem))
-    for block in problem.inputs.blocks:
-        held = block.count
-        if block.rows is not None:
-            first = np.where(block.count > 0, block.first, 0)
-            held = block.rows.indptr[first + block.count] - block.rows.indptr[first]
-        entries += held * float(block.n_labels)
-    return entries
 
 
 def counted(number: float) -> str:

@@ -24,10 +24,12 @@ from maxmargin.problem._loops import (
     add_loss,
     at,
     call_oracle,
+    fetch_rows,
     fill_table,
     score_cells,
     spread,
 )
+from maxmargin.problem._vectors import prefetch
 from structures._jit import BARE, INNER, REORDER, jit
 
 INT_AT, REAL_AT, OUTPUTS, CELLS, ENTRIES = range(5)  # columns of `Sets.head`
@@ -42,7 +44,7 @@ class Sets(NamedTuple):
     head: np.ndarray  # (n_examples, 5)
     ints: np.ndarray
     reals: np.ndarray
-    used: np.ndarray  # of the two pools
+    used: np.ndarray  # where the free room starts in the two pools, and where it ends
     budget: np.ndarray  # what each example's alphas sum to
     seen: np.ndarray  # (n_examples, 4): its gap at the last visit, and the oracle's last output
 
@@ -83,6 +85,26 @@ def _reals(s: Sets, i: int) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndar
         r[b:c],
         r[c : c + s.head[i, ENTRIES]],
     )
+
+
+@jit(**INNER)
+def _fetch_ahead(p: Packed, s: Sets, order: np.ndarray, position: int) -> None:
+    """Examples come in random order, so each would otherwise begin with a chain of cache misses."""
+    last = len(order) - 1
+    i = order[min(position + 3, last)]
+    prefetch(s.head, i * s.head.shape[1])
+    prefetch(s.seen, i * s.seen.shape[1])
+    prefetch(s.budget, i)
+    prefetch(p.places, i * len(p.blocks) * 3)
+    i = order[min(position + 2, last)]
+    prefetch(p.indptr, p.places[i, 0, 0])
+    i = order[min(position + 1, last)]
+    fetch_rows(p, i)
+    k, entries = s.head[i, OUTPUTS], s.head[i, ENTRIES]
+    for j in range(0, min(s.head[i, CELLS] + 2 * k + entries, 256) + 15, 16):
+        prefetch(s.ints, s.head[i, INT_AT] + j)
+    for j in range(0, min(k * (k + 3) + entries, 128) + 7, 8):
+        prefetch(s.reals, s.head[i, REAL_AT] + j)
 
 
 @jit(fastmath=REORDER, **INNER)
@@ -133,6 +155,8 @@ def _step(p: Packed, s: Sets, x: Scratch, caution: float, i: int, w: np.ndarray)
     if s.budget[i] == np.inf:
         gap += gradient[up] * gradient[up] / max(gram[up * n + up], 1e-300)
     s.seen[i, GAP] = gap
+    if caution == np.inf:
+        return
 
     enough = -1.0
     for _ in range(2 * (n - 1)):
@@ -173,7 +197,8 @@ def revisit(
     p: Packed, s: Sets, x: Scratch, caution: float, w: np.ndarray, order: np.ndarray
 ) -> None:
     """A pass over the working sets, with no oracle."""
-    for i in order:
+    for position, i in enumerate(order):
+        _fetch_ahead(p, s, order, position)
         if s.head[i, OUTPUTS] > 1:
             score_cells(p, i, w, _ints(s, i)[0], x.scores)
             _step(p, s, x, caution, i, w)
@@ -183,8 +208,8 @@ def revisit(
 def _has_room(s: Sets, x: Scratch, i: int, size: int) -> bool:
     k, entries = s.head[i, OUTPUTS] + 1, s.head[i, ENTRIES] + size
     return (
-        s.used[0] + s.head[i, CELLS] + size + 2 * k + entries <= len(s.ints)
-        and s.used[1] + k * (k + 3) + entries <= len(s.reals)
+        s.used[0] + s.head[i, CELLS] + size + 2 * k + entries <= s.used[2]
+        and s.used[1] + k * (k + 3) + entries <= s.used[3]
         and k <= len(x.gradient)
     )
 
@@ -307,15 +332,16 @@ def sweep(
     order: np.ndarray,
     answer: int,
     update: bool,
-) -> tuple[int, int, int]:
+) -> tuple[int, int]:
     """An oracle pass. Without `update` it only notes each example's most violated output.
 
-    Returns how many examples are done, why it stopped there, and `answer` for the next call.
-    That is `UNANSWERED`, or the length of the first example's answer in `x.cells`.
+    `answer` is `UNANSWERED`, or the length of the first example's answer in `x.cells`.
+    Returns how many examples are done, and why it stopped there.
     """
     table, augmented = x.table, x.augmented
     for position in range(len(order)):
         i = order[position]
+        _fetch_ahead(p, s, order, position)
         if answer == UNANSWERED:
             fill_table(p, i, w, table)
             for cell in range(p.n_cells[i]):
@@ -325,10 +351,10 @@ def sweep(
                 function, o, i, augmented[: p.n_cells[i]], x.cells, x.amounts, np.bool_(False)
             )
             if answer < 0:
-                return position, NEEDS_ORACLE, UNANSWERED
+                return position, NEEDS_ORACLE
         size = _differences(t, x, i, answer)
         if update and not _has_room(s, x, i, size):
-            return position, NEEDS_ROOM, answer
+            return position, NEEDS_ROOM
         answer = UNANSWERED
         loss, margin, scale, fractional = _loss_of(t, x, i, size), 0.0, 0.0, False
         for e in range(size):
@@ -345,7 +371,7 @@ def sweep(
             for u in range(len(cells)):
                 x.scores[u] = table[cells[u]]
         _step(p, s, x, caution, i, w)
-    return len(order), DONE, UNANSWERED
+    return len(order), DONE
 
 
 @jit(**BARE)
@@ -364,7 +390,7 @@ def compact(s: Sets, ints: np.ndarray, reals: np.ndarray) -> None:
         for j in range(size):
             reals[at(n_reals + j)] = s.reals[at(b + j)]
         n_reals += size
-    s.used[0], s.used[1] = n_ints, n_reals
+    s.used[0], s.used[1], s.used[2], s.used[3] = n_ints, n_reals, len(ints), len(reals)
 
 
 @jit(**BARE)

@@ -1,16 +1,17 @@
 """What improves the alphas, pass by pass. `solver.solve` decides when that is enough."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import Protocol
 
 import numpy as np
 
 from maxmargin.problem.problem import Problem
-from maxmargin.smo import _loops, restricted
-from maxmargin.smo.working_sets import WorkingSets
+from maxmargin.smo import restricted
+from maxmargin.smo.share import Report, Share
 from maxmargin.solution import Alphas, Support
 
-_MAX_MOMENTUM = 0.9
+_MOMENTUM = 0.72
 _MAX_ROUNDS = 12
 
 
@@ -38,15 +39,15 @@ class Engine(Protocol):
     def check_separable(self) -> None:
         """Raises `NotSeparable` if the working sets hold a proof."""
 
-    def alphas(self) -> Alphas:
-        """The outputs with positive alpha, and their margins at w."""
+    def alphas(self) -> Alphas | None:
+        """The outputs with positive alpha, and their margins at w, unless they are not wanted."""
 
     def load(self, support: Support) -> None:
         """Starts again from these alphas."""
 
 
-class LocalEngine:
-    """All examples in one thread.
+class Rounds(ABC):
+    """The course of a pass, wherever the examples are.
 
     A pass asks the oracle once about each example, in random order. Rounds over the working sets
     follow, more of them where the oracle is dear. Each round first extrapolates the alphas, as
@@ -54,65 +55,100 @@ class LocalEngine:
     cancel. A round that lowers the dual is taken back, and the momentum starts again from zero.
     """
 
-    def __init__(self, problem: Problem, budget: np.ndarray, relax: bool, seed: int) -> None:
-        self.problem, self.budget = problem, budget
-        self.sets = WorkingSets(problem, budget, relax)
-        self.w = np.zeros(problem.inputs.n_weights)
-        self._random = np.random.default_rng(seed)
-        self._kernel = any(block.gram is not None for block in problem.inputs.blocks)
-        self._streak = 0
-        self._dual = 0.0
-        self._effort = 0.0  # since the last polish, in rough nanoseconds: counted, never timed
+    _streak = 0
+    _dual = 0.0
+    _effort = 0.0  # since the last polish, in the units of `Report`
 
     def advance(self, stop: Callable[[], bool]) -> float:
-        sets = self.sets
-        asked = sets.python_calls
-        sets.sweep(self.w, self._random.permutation(sets.active), stop)
-        gap = float(sets.gaps.sum())
-        sweep_cost = 5.0 * sets.packed.n_cells.sum() + 1e5 * (sets.python_calls - asked)
-        round_cost = 300.0 * sets.sets.head[:, _loops.CELLS].sum()
-        rounds = int(np.clip(sweep_cost / max(round_cost, 1), 1, _MAX_ROUNDS))
+        gap, sweep_cost, round_cost = self._sweep(stop)
         self._effort += sweep_cost
-        for _ in range(rounds):
+        for _ in range(int(np.clip(sweep_cost / max(round_cost, 1), 1, _MAX_ROUNDS))):
             if stop():
                 break
-            self._round()
             self._effort += round_cost + 3e5
-            if sets.gaps.sum() < 0.2 * gap:
+            if self._round() < 0.2 * gap:
                 break
         return gap
 
-    def _round(self) -> None:
-        sets = self.sets
-        momentum = min(self._streak / (self._streak + 3), _MAX_MOMENTUM)
-        sets.extrapolate(momentum)
+    def _round(self) -> float:
+        # A long streak means a hard problem, which bears more momentum.
+        momentum = min(self._streak / (self._streak + 3), _MOMENTUM + self._streak / 500, 0.95)
+        self._extrapolate(momentum)
         if momentum:
             self.refresh()
-        examples = np.flatnonzero(sets.sizes > 1)
-        sets.revisit(self.w, self._random.permutation(examples))
-        # An example that had nothing to gain just now will hardly have any yet.
-        sets.revisit(self.w, self._random.permutation(examples[sets.gaps[examples] > 0]))
-        dual = self._current_dual()
+        self._revisit(again=False)
+        gap, dual = self._revisit(again=True), self._current_dual()
         self._streak += 1
         if momentum and dual < self._dual:
-            sets.take_back()
-            self.refresh()
-            self._streak, dual = 0, self._current_dual()
-        self._dual = dual
+            self._take_back()
+            self._restart()
+        else:
+            self._dual = dual
+        return gap
+
+    def _restart(self) -> None:
+        """After the alphas were set by other means than pair steps."""
+        self.refresh()
+        self._streak, self._dual = 0, self._current_dual()
 
     def _current_dual(self) -> float:
         loss, square = self.totals()
         return loss - square / 2
 
+    @abstractmethod
+    def totals(self) -> tuple[float, float]: ...
+
+    @abstractmethod
+    def refresh(self) -> None: ...
+
+    @abstractmethod
+    def _sweep(self, stop: Callable[[], bool]) -> Report: ...
+
+    @abstractmethod
+    def _revisit(self, again: bool) -> float: ...
+
+    @abstractmethod
+    def _extrapolate(self, momentum: float) -> None: ...
+
+    @abstractmethod
+    def _take_back(self) -> None: ...
+
+
+class LocalEngine(Rounds):
+    """An `Engine` with all examples on this machine."""
+
+    def __init__(
+        self, problem: Problem, budget: np.ndarray, relax: bool, seed: int, n_threads: int = 1
+    ) -> None:
+        self.problem, self.budget = problem, budget
+        self.share = Share(problem, budget, relax, seed, n_threads)
+        self.sets = self.share.sets
+        self.w = np.zeros(problem.inputs.n_weights)
+        self._kernel = any(block.gram is not None for block in problem.inputs.blocks)
+
+    def _sweep(self, stop: Callable[[], bool]) -> Report:
+        return self.share.sweep(self.w, stop)
+
+    def _revisit(self, again: bool) -> float:
+        return self.share.revisit(self.w, again)
+
+    def _extrapolate(self, momentum: float) -> None:
+        self.sets.extrapolate(momentum)
+
+    def _take_back(self) -> None:
+        self.sets.take_back()
+
     def totals(self) -> tuple[float, float]:
-        square = self.sets.weighted_margin(self.w) if self._kernel else float(self.w @ self.w)
-        return self.sets.weighted_loss(), square
+        if self._kernel:
+            return self.sets.weighted_loss(), self.sets.weighted_margin(self.w)
+        # Not BLAS, whose threads would compete with ours and change the rounding.
+        return self.sets.weighted_loss(), float(np.einsum("i,i", self.w, self.w))
 
     def refresh(self) -> None:
         self.sets.rebuild(self.w)
 
     def measure(self, scale: float) -> np.ndarray:
-        return self.sets.measure(self.w if scale == 1 else scale * self.w)
+        return self.share.measure(self.w if scale == 1 else scale * self.w)
 
     def polish(self, now: bool = False) -> bool:
         # Waiting until pair steps have cost as much as the QP will at most doubles the time.
@@ -134,19 +170,17 @@ class LocalEngine:
         better = self._current_dual() >= before
         if not better:
             self.sets.set_alphas(outputs.alpha)
-            self.refresh()
-        self._streak, self._dual = 0, self._current_dual()
+        self.share.unsettle()
+        self._restart()
         return better
 
     def check_separable(self) -> None:
         restricted.check_separable(self.problem.inputs, self.sets.outputs())
 
     def alphas(self) -> Alphas:
-        outputs, inputs = self.sets.outputs(self.w), self.problem.inputs
-        support = outputs.take(np.flatnonzero(outputs.alpha > 0))
-        return Alphas(support, self.budget, self.problem.gold, inputs.decoders, inputs.which)
+        return self.share.alphas(self.w)
 
     def load(self, support: Support) -> None:
         self.sets.load(support)
-        self.refresh()
-        self._streak, self._dual = 0, self._current_dual()
+        self.share.unsettle()
+        self._restart()

@@ -10,7 +10,7 @@
 It needs only the argmax of score plus loss. Each answer joins its example's working set, and pair
 steps move alpha from an output that holds some to the most violated one, by the exact clipped
 step. That is the SMO of Taskar, Guestrin and Koller's "Max-Margin Markov Networks" (2003), but on
-whole outputs rather than their marginals, and with momentum (see `LocalEngine`). If the oracle
+whole outputs rather than their marginals, and with momentum (see `Rounds`). If the oracle
 solves an LP relaxation, everything holds for the relaxed problem.
 
 It stops when (primal - dual) / primal is at most `tol`, with the primal from an oracle pass at a
@@ -61,8 +61,10 @@ def solution_of(
     engine: Engine, certificate: Certificate, status: Status, history: list[Pass]
 ) -> Solution:
     alphas, scale = engine.alphas(), certificate.scale
-    alphas.support.margin *= scale
-    relaxed = certificate.relaxed or bool((alphas.support.values % 1).any())
+    relaxed = certificate.relaxed
+    if alphas:
+        alphas.support.margin *= scale
+        relaxed = relaxed or bool((alphas.support.values % 1).any())
     primal, dual, slack, _, norm, _ = certificate
     return Solution(
         scale * engine.w, primal, dual, status, slack, relaxed, alphas, norm, scale, history
@@ -76,7 +78,7 @@ class _Run:
         self.history: list[Pass] = []
         self.certificate: Certificate | None = None  # of the engine's present alphas
         self.estimates: list[float] = []
-        self.trust = 0.8  # the true gap over its estimate, when last compared
+        self.trust = 0.5  # the true gap over its estimate, when last compared
         self.best: tuple[float, int, Support] | None = None  # on the development data
         self.last_rise = 0
         self.saved_at = time.monotonic()
@@ -99,7 +101,7 @@ class _Run:
             if iteration > _HOPELESS and self._stuck():
                 return Status.INACCURATE
             if self.settings.checkpoint and time.monotonic() - self.saved_at >= CHECKPOINT_SECONDS:
-                self.settings.checkpoint(self.engine.alphas())
+                self.settings.checkpoint(self._alphas())
                 self.saved_at = time.monotonic()
         return Status.MAX_ITER
 
@@ -131,8 +133,13 @@ class _Run:
         if self.best is None or score > self.best[0]:
             self.last_rise = iteration
         if self.best is None or score >= self.best[0]:
-            self.best = score, iteration, self.engine.alphas().support
+            self.best = score, iteration, self._alphas().support
         return score
+
+    def _alphas(self) -> Alphas:
+        alphas = self.engine.alphas()
+        assert alphas
+        return alphas
 
     def _stuck(self) -> bool:
         """Whether rounding leaves no way to improve either bound."""

@@ -5,15 +5,12 @@ from collections.abc import Callable
 import numpy as np
 
 from maxmargin.problem.blocks import starts
-from maxmargin.problem.oracle import Oracle
 from maxmargin.problem.problem import Problem
 from maxmargin.problem.ragged import Ragged
 from maxmargin.smo import _loops
 from maxmargin.smo._loops import CELLS, ENTRIES, INT_AT, OUTPUTS, REAL_AT
+from maxmargin.smo.worker import Worker
 from maxmargin.solution import Support
-
-# A compiled call covers about this many cells, so that a time limit or Ctrl-C is soon seen.
-_CELLS_PER_CALL = 1_000_000
 
 
 def never() -> bool:
@@ -34,10 +31,8 @@ class WorkingSets:
         self.active = np.flatnonzero(self.budget > 0)
         self.names = np.arange(len(problem)) if names is None else names
         self.packed, self.targets = inputs.packed, problem.targets
-        self.oracle = Oracle(inputs.decoders, inputs.which, relax)
-        self.python_calls = 0
-        self._per_call = max(1, int(_CELLS_PER_CALL / max(inputs.n_cells.mean(), 1)))
-        self.scratch = _scratch(int(inputs.n_cells.max()), self.oracle.max_cells, inputs.n_weights)
+        self.worker = Worker(inputs, relax)
+        self.workers = [self.worker]
         self.clear()
 
     def clear(self) -> None:
@@ -47,10 +42,19 @@ class WorkingSets:
         head[:, INT_AT], head[:, REAL_AT], head[:, OUTPUTS] = np.arange(n) * 2, np.arange(n) * 4, 1
         reals = np.zeros((n, 4))
         reals[:, 0] = reals[:, 1] = self.budget
-        used, seen = np.array([2 * n, 4 * n]), np.zeros((n, 4))
+        used, seen = np.array([2 * n, 4 * n] * 2), np.zeros((n, 4))
         self.sets = _loops.Sets(
             head, np.zeros(2 * n, np.int32), reals.ravel(), used, self.budget, seen
         )
+
+    @property
+    def scratch(self) -> _loops.Scratch:
+        return self.worker.scratch
+
+    @property
+    def python_calls(self) -> int:
+        """How often the compiled oracle has had no answer."""
+        return sum(worker.python_calls for worker in self.workers)
 
     @property
     def gaps(self) -> np.ndarray:
@@ -71,32 +75,8 @@ class WorkingSets:
         update: bool = True,
     ) -> None:
         """Asks the oracle about each example, and takes pair steps with its answer."""
-        answer, function = _loops.UNANSWERED, self.oracle.function
-        while len(order) and not stop():
-            x = self.scratch
-            done, why, answer = _loops.sweep(
-                function,
-                self.packed,
-                self.targets,
-                self.oracle.packed,
-                self.sets,
-                x,
-                caution,
-                w,
-                order[: self._per_call],
-                answer,
-                update,
-            )
-            order = order[done:]
-            if why == _loops.NEEDS_ROOM:
-                self._make_room()
-            elif why == _loops.NEEDS_ORACLE:
-                i = order[0]
-                table = x.augmented[: self.packed.n_cells[i]]
-                cells, amounts = self.oracle.ask(i, table, int(self.names[i]))
-                answer = len(cells)
-                x.cells[:answer], x.amounts[:answer] = cells, amounts
-                self.python_calls += 1
+        while len(order := self.worker.sweep(self, self.sets, w, order, stop, caution, update)):
+            self._make_room()
 
     def measure(self, w: np.ndarray) -> np.ndarray:
         """For each example's most violated output: its loss, margin and if it is fractional."""
@@ -190,41 +170,18 @@ class WorkingSets:
     def _make_room(self) -> None:
         """Drops dead records, and leaves room for every live one to be written again, twice."""
         sets, sizes = self.sets, self.sizes + 1
-        entries, spare = sets.head[:, ENTRIES].sum(), 2 * len(self.scratch.table) + 16 * len(sizes)
-        ints = np.empty(
-            3 * (sets.head[:, CELLS].sum() + 2 * sizes.sum() + entries) + spare, np.int32
-        )
-        reals = np.empty(3 * (sizes @ (sizes + 3) + entries) + spare)
+        ints = sets.head[:, CELLS] + 2 * sizes + sets.head[:, ENTRIES]
+        reals = sizes * (sizes + 3) + sets.head[:, ENTRIES]
+        # Any worker must be able to write the largest record, with one more output.
+        spare = len(self.workers) * (ints.max() + reals.max() + 2 * len(self.scratch.table))
+        ints = np.empty(3 * ints.sum() + 16 * len(sizes) + spare, np.int32)
+        reals = np.empty(3 * reals.sum() + 16 * len(sizes) + spare)
         # Copies, so that an interruption never leaves heads that point into the wrong pools.
         moved = sets._replace(head=sets.head.copy(), used=sets.used.copy())
         _loops.compact(moved, ints, reals)
         self.sets = moved._replace(ints=ints, reals=reals)
-        if (n := 2 * sizes.max()) > len(self.scratch.gradient):
-            by_output = {
-                "gradient": np.zeros(n),
-                "moved": np.zeros(n),
-                "kept": np.zeros(n, np.int32),
-            }
-            self.scratch = self.scratch._replace(**by_output)
-
-
-def _scratch(n_cells: int, max_cells: int, n_weights: int) -> _loops.Scratch:
-    n_answer, n_outputs = max(n_cells, max_cells), 64
-    return _loops.Scratch(
-        table=np.zeros(n_cells),
-        augmented=np.zeros(n_cells),
-        use=np.zeros(n_cells),
-        slot=np.full(n_cells, -1, np.int32),
-        cells=np.zeros(n_answer, np.int32),
-        amounts=np.zeros(n_answer),
-        new_cells=np.zeros(n_cells, np.int32),
-        new_values=np.zeros(n_cells),
-        scores=np.zeros(n_cells),
-        gradient=np.zeros(n_outputs),
-        moved=np.zeros(n_outputs),
-        kept=np.zeros(n_outputs, np.int32),
-        weights=np.zeros(n_weights),
-    )
+        for worker in self.workers:
+            worker.allow(2 * int(sizes.max()))
 
 
 def _ranks(sizes: np.ndarray) -> np.ndarray:

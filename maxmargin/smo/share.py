@@ -1,0 +1,80 @@
+"""One machine's examples, and its choice of which to visit."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from maxmargin.problem.problem import Problem
+from maxmargin.smo import _loops
+from maxmargin.smo.threads import ThreadedSets
+from maxmargin.smo.working_sets import WorkingSets, never
+from maxmargin.solution import Alphas
+
+_LEAST_CHANCE = 1 / 8  # that a long-settled example is shown to the oracle in a pass
+
+
+class Report(NamedTuple):
+    """Costs are rough nanoseconds. They are counted and never timed, so that runs repeat."""
+
+    gap: float
+    sweep_cost: float
+    round_cost: float
+
+
+class Share:
+    """Passes over some `WorkingSets`, which shrink to the examples that still move.
+
+    An example is *settled* while no output can gain from its alpha. Rounds leave settled examples
+    out, and oracle passes visit them ever more rarely. A certificate always visits all.
+    """
+
+    def __init__(
+        self, problem: Problem, budget: np.ndarray, relax: bool, seed: int, n_threads: int = 1
+    ) -> None:
+        self.problem = problem
+        if n_threads == 1:
+            self.sets = WorkingSets(problem, budget, relax)
+        else:
+            self.sets = ThreadedSets(problem, budget, relax, n_threads)
+        self._random = np.random.default_rng(seed)
+        self._settled = np.zeros(len(problem), np.int64)  # for how many oracle passes
+        (entries, by_label), cells = problem.inputs.feature_entries(), problem.inputs.n_cells
+        self._sweep_costs = 2 * entries + by_label / 4 + 3 * cells + 500
+        self._cell_cost = 100 + 5 * by_label.sum() / max(cells.sum(), 1)
+
+    def sweep(
+        self, w: np.ndarray, stop: Callable[[], bool] = never, caution: float = 1.0
+    ) -> Report:
+        """Asks the oracle about the examples, and takes pair steps with its answers."""
+        sets, asked = self.sets, self.sets.python_calls
+        chance = np.maximum(0.5 ** (np.minimum(self._settled[sets.active], 9) - 1), _LEAST_CHANCE)
+        order = self._random.permutation(sets.active[self._random.random(len(chance)) < chance])
+        sets.sweep(w, order, stop, caution)
+        self._settled[order] = np.where(sets.gaps[order] > 0, 0, self._settled[order] + 1)
+        asking = self._sweep_costs[order].sum() + 1e5 * (sets.python_calls - asked)
+        stepping = self._cell_cost * sets.sets.head[self._settled < 2, _loops.CELLS].sum()
+        return Report(float(sets.gaps.sum()), asking, stepping)
+
+    def revisit(self, w: np.ndarray, again: bool, caution: float = 1.0) -> float:
+        """Pair steps within the working sets. Returns the gap over them that it met."""
+        sets = self.sets
+        # An example that had nothing to gain just now will hardly have any yet.
+        lively = sets.gaps > 0 if again else self._settled < 2
+        sets.revisit(
+            w, self._random.permutation(np.flatnonzero(lively & (sets.sizes > 1))), caution
+        )
+        return float(sets.gaps.sum())
+
+    def measure(self, w: np.ndarray) -> np.ndarray:
+        self.unsettle()
+        return self.sets.measure(w)
+
+    def unsettle(self) -> None:
+        """Has the next pass visit every example."""
+        np.minimum(self._settled, 1, out=self._settled)
+
+    def alphas(self, w: np.ndarray) -> Alphas:
+        outputs, inputs = self.sets.outputs(w), self.problem.inputs
+        support = outputs.take(np.flatnonzero(outputs.alpha > 0))
+        return Alphas(support, self.sets.budget, self.problem.gold, inputs.decoders, inputs.which)

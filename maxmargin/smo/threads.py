@@ -1,0 +1,117 @@
+"""Working sets whose passes run on several threads, with a result that never depends on timing.
+
+A pass is cut into pieces, and each piece is dealt out among the threads afresh. That matters: two
+examples that pull against each other settle only while one thread holds both.
+
+Where w is small, each thread steps on a copy of it, and the changes are added up after each piece.
+As in CoCoA+ (Ma et al., 2015), a thread counts its own steps once for each thread, so the sum
+cannot lower the dual. Where copying w would cost more than that saves, the threads only ask the
+oracle, and one of them then takes the steps.
+"""
+
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor, wait
+from typing import TypeVar
+
+import numpy as np
+
+from maxmargin.problem.problem import Problem
+from maxmargin.smo import _loops
+from maxmargin.smo.worker import Worker
+from maxmargin.smo.working_sets import WorkingSets, never
+
+T = TypeVar("T")
+_STEPPING_PIECES, _ASKING_PIECES = 3, 16
+_WEIGHTS_PER_EXAMPLE = 20  # that can be copied for a small part of what visiting it costs
+
+
+class ThreadedSets(WorkingSets):
+    def __init__(self, problem: Problem, budget: np.ndarray, relax: bool, n_threads: int) -> None:
+        super().__init__(problem, budget, relax)
+        self.workers += [Worker(problem.inputs, relax) for _ in range(n_threads - 1)]
+        self._pool = ThreadPoolExecutor(n_threads - 1)  # Its threads end when it is collected.
+        self._copying = problem.inputs.n_weights * n_threads < _WEIGHTS_PER_EXAMPLE * len(problem)
+        self._regions: tuple[_loops.Sets | None, list[_loops.Sets]] = None, []
+
+    def sweep(
+        self,
+        w: np.ndarray,
+        order: np.ndarray,
+        stop: Callable[[], bool] = never,
+        caution: float = 1.0,
+        update: bool = True,
+    ) -> None:
+        n = len(self.workers)
+        if not update:
+            self._sweep([w] * n, order, stop, caution, update)
+        elif self._copying:
+            for piece in np.array_split(order, _STEPPING_PIECES):
+                copies = [w.copy() for _ in range(n)]
+                self._sweep(copies, piece, stop, caution * n, update)
+                w[:] = sum(copies) / n
+        else:
+            for piece in np.array_split(order, _ASKING_PIECES):
+                self._sweep([w] * n, piece, stop, np.inf, update)
+                super().revisit(w, piece[self.gaps[piece] > 0], caution)
+
+    def revisit(self, w: np.ndarray, order: np.ndarray, caution: float = 1.0) -> None:
+        if not self._copying:
+            return super().revisit(w, order, caution)
+        n = len(self.workers)
+
+        def step(k: int) -> np.ndarray:
+            copy, x = w.copy(), self.workers[k].scratch
+            _loops.revisit(self.packed, self.sets, x, caution * n, copy, hands[k])
+            return copy
+
+        for piece in np.array_split(order, _STEPPING_PIECES):
+            hands = np.array_split(piece, n)
+            w[:] = sum(self._each(step)) / n
+
+    def rebuild(self, w: np.ndarray) -> None:
+        if not self._copying:
+            return super().rebuild(w)
+        hands = np.array_split(self.active, len(self.workers))
+
+        def add_up(k: int) -> np.ndarray:
+            part = np.zeros(len(w))
+            _loops.rebuild(self.packed, self.sets, self.workers[k].scratch, part, hands[k])
+            return part
+
+        w[:] = sum(self._each(add_up))
+
+    def _sweep(
+        self,
+        weights: list[np.ndarray],
+        order: np.ndarray,
+        stop: Callable[[], bool],
+        caution: float,
+        update: bool,
+    ) -> None:
+        hands = np.array_split(order, len(self.workers))
+
+        def ask(k: int) -> np.ndarray:
+            region = self._regions[1][k]
+            return self.workers[k].sweep(self, region, weights[k], hands[k], stop, caution, update)
+
+        while True:
+            if self._regions[0] is not self.sets:
+                self._regions = self.sets, _regions(self.sets, len(self.workers))
+            hands = self._each(ask)
+            if not any(map(len, hands)):
+                return
+            self._make_room()
+
+    def _each(self, work: Callable[[int], T]) -> list[T]:
+        others = [self._pool.submit(work, k) for k in range(1, len(self.workers))]
+        try:
+            first = work(0)
+        finally:
+            wait(others)
+        return [first, *(other.result() for other in others)]
+
+
+def _regions(sets: _loops.Sets, n: int) -> list[_loops.Sets]:
+    """Views of the same records, each with its own stretch of the free room to write in."""
+    edges = np.linspace(sets.used[:2], sets.used[2:], n + 1).astype(np.int64)
+    return [sets._replace(used=edges[k : k + 2].flatten()) for k in range(n)]

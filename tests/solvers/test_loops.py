@@ -1,0 +1,75 @@
+"""The compiled moves between weights and tables, against the plain feature matrix."""
+
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from scipy import sparse
+
+from maxmargin.problem import _loops
+from maxmargin.problem.blocks import Block, Rows
+from maxmargin.problem.inputs import Inputs
+from structures import Subset
+from structures.decoder import Decoder
+
+
+@pytest.mark.parametrize("n_labels", [1, 2, 3, 4, 5, 8, 22, 26, 32, 33, 35, 61, 100])
+@pytest.mark.parametrize("n_features", [1, 7, 5000])
+def test_loops_equal_the_kronecker_product(n_labels, n_features):
+    random = np.random.default_rng(n_labels)
+    valued = sparse.random_array((5, n_features), density=min(1, 5 / n_features), rng=random)
+    valued = sparse.csr_array(sparse.diags_array([1.0, 1, 0, 1, 1]) @ valued)
+    binary = (valued > 0.4).astype(float)
+    place = {"count": [2, 3], "first": [0, 2], "offset": [0, 1], "n_features": n_features}
+    blocks = [Block("", n_labels, rows=Rows.of(rows), **place) for rows in (valued, binary)]
+    blocks.append(Block("", n_labels, count=[0, 3], offset=1))
+    inputs = Inputs([Decoder(Subset(3 * n_labels + 1))] * 2, blocks)
+    pieces = [sparse.kron(rows, np.eye(n_labels)) for rows in (valued[2:], binary[2:], [[1]] * 3)]
+    F = sparse.vstack([sparse.csr_array((1, inputs.n_weights)), sparse.hstack(pieces)]).tocsr()
+    assert abs(inputs.cell_features(1) - F).max() == 0
+
+    w = random.normal(size=inputs.n_weights)
+    assert inputs.table(1, w) == pytest.approx(F @ w)
+    cells = random.integers(F.shape[0], size=9, dtype=np.int32)
+    scores, amounts, moved = np.empty(9), random.normal(size=9), w.copy()
+    _loops.score_cells(inputs.packed, 1, w, cells, scores)
+    assert scores == pytest.approx(F[cells] @ w)
+    _loops.add_cells(inputs.packed, 1, moved, cells, amounts)
+    assert np.allclose(moved, w + amounts @ F[cells])
+
+
+@pytest.mark.parametrize(
+    "change", [{"n_features": 2}, {"count": 3}, {"first": 1}, {"offset": 1}, {"offset": -1}]
+)
+def test_indices_are_checked_before_a_loop_sees_them(change):
+    block = Block(
+        "bad", 1, **{"count": 2, "rows": Rows([0, 1, 2], [0, 2]), "n_features": 3, **change}
+    )
+    inputs = Inputs([Decoder(Subset(2))], [block])
+    with pytest.raises(ValueError, match="'bad' do not fit"):
+        inputs.best(np.zeros(inputs.n_weights))
+
+
+FIT = """
+from maxmargin import StructuredSVM
+from maxmargin.tasks import Tagging
+from tests.solvers.small import tagged
+model = StructuredSVM(Tagging(), tol=1e-9).fit(*tagged(n=5))
+print(model.primal_)
+"""
+
+
+def run(code, **environment):
+    words = [sys.executable, "-c", code]
+    return subprocess.run(
+        words, env=os.environ | environment, capture_output=True, check=True
+    ).stdout
+
+
+def test_plain_python_agrees_and_a_second_process_does_not_compile():
+    compiled = float(run(FIT))
+    assert float(run(FIT, NUMBA_DISABLE_JIT="1")) == pytest.approx(compiled, rel=1e-8)
+    log = run(FIT, NUMBA_DEBUG_CACHE="1")
+    assert b"data loaded" in log and b"data saved" not in log
