@@ -86,7 +86,7 @@ class _Reader:
     def _right_hand_side(self, columns: list[int], keys: list[str]) -> int:
         last = columns[-1]
         if named := [k for k in columns if keys[k] in _RHS[:2]]:
-            return named[0]
+            return named[-1]
         if keys[last] in (*_RHS, "", "?") or self._relations == last - 1:
             return last
         if "b" in keys and "a" not in keys and keys.index("b") in columns:  # Else b is a variable.

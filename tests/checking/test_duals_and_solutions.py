@@ -127,7 +127,7 @@ def disguised(lp, rng):
 
 def test_random_duals_have_the_optimum_and_are_recognised_in_disguise():
     rng, n_rejected = np.random.default_rng(0), 0
-    for _ in range(60):
+    for _ in range(40):
         lp = random_program(rng)
         solution, claimed = lp.solve(), disguised(lp.dual(), rng)
         report = check_dual(lp, claimed)

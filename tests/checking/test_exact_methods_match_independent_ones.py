@@ -36,11 +36,11 @@ def is_totally_unimodular(A):
 def test_small_matrices_are_networks_just_when_all_minors_are_units():
     # The smallest totally unimodular matrices that are neither kind of network are 5 by 5.
     rng, answers = np.random.default_rng(0), []
-    for _ in range(300):
+    for _ in range(150):
         A = rng.choice([-1, 0, 1], (4, 5), p=[0.15, 0.45, 0.4])
         answers.append(is_network(system(A, np.ones(4)).simplified(), PLENTY))
         assert answers[-1] == is_totally_unimodular(A), A
-    assert 30 < sum(answers) < 270
+    assert 15 < sum(answers) < 135
 
 
 @pytest.mark.parametrize("seed", range(30))

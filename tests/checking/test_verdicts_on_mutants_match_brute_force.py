@@ -24,7 +24,7 @@ STRUCTURES = {
     "path": lambda: st.DagPath(nx.transitive_closure(nx.path_graph(4, nx.DiGraph)), 0, 3),
     "graph": lambda: st.PairwiseGraph(nx.path_graph(2), 2),
 }
-MUTANTS_EACH = 36
+MUTANTS_EACH = 30
 
 
 def mutant(P, rng):

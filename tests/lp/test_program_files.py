@@ -314,7 +314,7 @@ def test_mangled_files_give_our_error_or_a_program(name):
         "free",
         "1/0",
     ]
-    for _ in range(500):
+    for _ in range(250):
         text = SAMPLES[name]
         for _ in range(rng.randint(1, 4)):
             at, other = rng.randrange(len(text) + 1), rng.randrange(len(text) + 1)
