@@ -15,6 +15,8 @@ from sklearn.svm import SVC, LinearSVC
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from maxmargin import kernels as K
+from maxmargin.kernels._cache import GramCache
+from maxmargin.kernels._sites import Sites
 
 RNG = np.random.default_rng(0)
 A = RNG.normal(size=(7, 60)) * (RNG.random((7, 60)) < 0.06)
@@ -59,6 +61,26 @@ def test_rows_may_be_dicts_or_single_sparse_rows():
 
     for form in named, FORMS["sparse rows"]:
         np.testing.assert_allclose(K.RBF()(form(A), form(B)), pairwise.rbf_kernel(A, B, 1))
+
+
+@pytest.mark.parametrize("width", [1, 64, 130])
+def test_rows_of_zeros_and_ones_are_compared_as_bits(width):
+    rows = np.vstack([RNG.integers(2, size=(9, width)), np.ones(width), np.zeros(width)])
+    np.testing.assert_array_equal(K.Linear()(rows, rows[3:]), rows @ rows[3:].T)
+    for others in rows[3:], rows / 2:
+        np.testing.assert_allclose(K.RBF(0.1)(rows, others), pairwise.rbf_kernel(rows, others, 0.1))
+
+
+@pytest.mark.parametrize("megabytes", [0, 0.3, 10])
+@pytest.mark.parametrize("density", [0, 0.1, 1])
+def test_the_cache_keeps_its_budget_and_multiplies_as_the_matrix_does(megabytes, density):
+    rows, columns = RNG.normal(size=(300, 2)), RNG.normal(size=(1100, 2))
+    cache = GramCache(*(Sites.of(K.RBF(), side) for side in (rows, columns)), megabytes * 2**20, 2)
+    assert cache.held.nbytes <= megabytes * 2**20
+    matrix, index = pairwise.rbf_kernel(rows, columns, 1), RNG.permutation(300)[:290]
+    by = RNG.normal(size=(1100, 5)) * (RNG.random((1100, 5)) < density)
+    np.testing.assert_allclose(cache.product(by, index), matrix[index] @ by, atol=1e-12)
+    np.testing.assert_allclose(cache[np.ix_(index, index)], matrix[np.ix_(index, index)])
 
 
 def test_very_wide_sparse_rows_cost_nothing_per_column():
