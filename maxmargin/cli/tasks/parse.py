@@ -13,7 +13,7 @@ class Parse(Adapter):
     readers = {"trees": "read_trees", "tagged": "read_tagged"}
     alike = ("trees", "tagged")
     takes = ("evalb_deletions", "average", "max_words")
-    defaults = {"svm": {"C": 0.05, "tol": 0.1}}
+    defaults = {"svm": {"tol": 0.1}}
 
     def reader_arguments(self, format: str) -> dict[str, Any]:
         from maxmargin.tasks.constituency import MAX_WORDS
@@ -24,6 +24,13 @@ class Parse(Adapter):
         from maxmargin.tasks import ConstituencyParsing
 
         return ConstituencyParsing()
+
+    def parameters(self, learner: str, X: Any, has_dev: bool) -> dict[str, Any]:
+        parameters = super().parameters(learner, X, has_dev)
+        if learner == "svm":
+            # A fixed C would underfit small treebanks, and be slow on large ones.
+            parameters["C"] = min(1.0, 17 / max(1, sum(map(len, X))) ** 0.5)
+        return parameters
 
     def metrics(self, data: Dataset, predicted: Any) -> dict[str, Any]:
         average = self.options.average or "corpus"
