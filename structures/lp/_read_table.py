@@ -65,7 +65,8 @@ class _Reader:
             filled = [row[k] for row in table.rows if row[k]]
             return 2 * sum(bool(test(cell)) for cell in filled) > len(filled)
 
-        self._relations = next((k for k in columns[::-1] if mostly(k, _relation)), None)
+        relations = [k for k in columns if keys[k] == "relation" or mostly(k, _relation)]
+        self._relations = relations[-1] if relations else None
         columns = [k for k in columns if k != self._relations]
         worded = [k for k in columns[:1] if keys[k] in _LABELS or mostly(k, _is_word)]
         if table.header and len(table.rows) > 1:
