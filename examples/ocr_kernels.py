@@ -20,12 +20,10 @@ train, test = np.flatnonzero(words.folds == 1), np.flatnonzero(words.folds != 1)
 X, Y = [words.X[i] for i in train], [words.Y[i] for i in train]
 X_test, Y_test = [words.X[i] for i in test], [words.Y[i] for i in test]
 
-# These settings did best on a quarter of the training words, held out. Scaling a kernel up
-# regularises the images' weights less than the letter pairs'.
-KERNELS = {"cubic": (Normalized(Linear()) + 1) ** 3, "RBF": 10 * RBF(gamma=0.02)}
+SETTINGS = [("cubic", (Normalized(Linear()) + 1) ** 3, 1), ("RBF", RBF(gamma=0.03), 10)]
 
-for name, kernel in KERNELS.items():
-    model = StructuredSVM(Tagging(), kernel=kernel, C=1, tol=0.01).fit(X, Y)
+for name, kernel, C in SETTINGS:
+    model = StructuredSVM(Tagging(), kernel=kernel, C=C, tol=0.01).fit(X, Y)
     kept = len(model.expansion_.coefficients["token"])
     print(f"{name}: {1 - model.score(X_test, Y_test):.1%} of letters wrong")
     print(f"  The optimum lies between {model.dual_:.1f} and {model.primal_:.1f}")
