@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
+from typing import Any, Self
 
 import numpy as np
 
 from maxmargin.problem.blocks import starts
 from maxmargin.problem.ragged import Ragged
-from structures._saving import Saveable
+from structures._saving import LazyList, Saveable
 from structures.decoder import Decoder
 
 
@@ -133,20 +134,38 @@ class Alphas(Saveable):
     support: Support
     budget: np.ndarray
     gold: Ragged
-    decoders: list[Decoder]
+    decoders: Sequence[Decoder]
     which: np.ndarray
 
     def __post_init__(self) -> None:
         example, n = self.support.example, len(self.which)
         fits = len(self.budget) == len(self.gold) == n and (np.diff(example) >= 0).all()
-        fits = fits and _within(self.which, len(self.decoders)) and _within(example, n)
-        if fits:
-            n_cells = np.array([decoder.n_cells for decoder in self.decoders])[self.which]
+        if not (fits and _within(example, n)):
+            raise ValueError("the support vectors do not fit their examples")
+
+    def _saved(self) -> dict[str, Any]:
+        # A parser has a decoder for each sentence, and prediction needs none of them.
+        return {**super()._saved(), "decoders": LazyList(lambda: list(self.decoders))}
+
+    @classmethod
+    def _restored(cls, saved: dict[str, Any]) -> Self:
+        alphas, unchecked = cls(**saved), saved["decoders"]
+        alphas.decoders = LazyList(lambda: alphas._checked(list(unchecked)))
+        return alphas
+
+    def _checked(self, decoders: list[Decoder]) -> list[Decoder]:
+        fits = all(isinstance(decoder, Decoder) for decoder in decoders)
+        if fits := fits and _within(self.which, len(decoders)):
+            n_cells = np.array([decoder.n_cells for decoder in decoders])[self.which]
             cells = self.support.cells
             fits = _within(self.gold.flat, n_cells[self.gold.owners()])
-            fits = fits and _within(cells.flat, n_cells[example[cells.owners()]])
+            fits = fits and _within(cells.flat, n_cells[self.support.example[cells.owners()]])
         if not fits:
-            raise ValueError("the support vectors do not fit their examples")
+            raise ValueError(
+                "The model file is damaged: its support vectors do not fit their examples. "
+                "Copy it again from its source, or train it again."
+            )
+        return decoders
 
     def decoder(self, i: int) -> Decoder:
         return self.decoders[self.which[i]]

@@ -1,7 +1,8 @@
 """How an object describes itself to a model file, which holds data and never code."""
 
 import inspect
-from functools import cache
+from collections.abc import Callable, Sequence
+from functools import cache, cached_property
 from typing import Any, ClassVar, Self
 
 
@@ -15,6 +16,26 @@ def parameter_names(cls: type[Any]) -> tuple[str, ...]:
 def is_ours(thing: Any) -> bool:
     """Whether a class or function is this project's, rather than a user's."""
     return str(getattr(thing, "__module__", "")).partition(".")[0] in ("structures", "maxmargin")
+
+
+class LazyList(Sequence[Any]):
+    """A list that a loaded model builds only on first use, because most programs never need it."""
+
+    def __init__(self, build: Callable[[], list[Any]]) -> None:
+        self._build = build
+
+    @cached_property
+    def _items(self) -> list[Any]:
+        return self._build()
+
+    def __len__(self) -> int:
+        return len(self._items)
+
+    def __getitem__(self, i: Any) -> Any:
+        return self._items[i]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return list, (self._items,)
 
 
 class Saveable:

@@ -4,15 +4,19 @@ JSON's own values stand for themselves. Anything else is `{"$": kind, ...}`. Arr
 a few long ones, and an object that is used twice is written once.
 """
 
+import itertools
+import json
 import math
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from enum import Enum
+from functools import partial
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from structures._saving import Saveable, is_ours
+from structures._saving import LazyList, Saveable, is_ours
 
 _OWN_FILE = 1 << 16  # bytes from which an array is not joined with others
 _COLLECTIONS = {"tuple": tuple, "set": set, "frozenset": frozenset}
@@ -26,6 +30,7 @@ class Encoder:
         self._substitute = substitute
         self._pieces: dict[str, list[np.ndarray]] = {}
         self._sizes: dict[str, int] = {}
+        self._numbers = itertools.count()
         self._seen: dict[int, tuple[int, Any]] = {}  # Holding the object keeps its id unique.
 
     def arrays(self) -> dict[str, np.ndarray]:
@@ -49,6 +54,8 @@ class Encoder:
             if all(type(key) is str and key != "$" for key in value):
                 return {key: self.encode(item) for key, item in value.items()}
             return {"$": "dict", "items": [self.encode(list(pair)) for pair in value.items()]}
+        if isinstance(value, LazyList):
+            return self._later(list(value))
         if isinstance(value, range):
             return self.encode(list(value))
         for kind, collection in _COLLECTIONS.items():
@@ -59,9 +66,16 @@ class Encoder:
             return {"$": "bytes", "array": self._array(np.frombuffer(value, np.uint8))}
         if id(value) in self._seen:
             return {"$": "same", "id": self._seen[id(value)][0]}
-        number = len(self._seen)
+        number = next(self._numbers)
         self._seen[id(value)] = number, value
         return {**self._shared(value), "id": number}
+
+    def _later(self, items: list[Any]) -> dict[str, Any]:
+        # What is written here may never be read, so nothing after it may refer to it.
+        outside, self._seen = self._seen, dict(self._seen)
+        text = json.dumps(self.encode(items), separators=(",", ":")).encode()
+        self._seen = outside
+        return {"$": "later", "text": self._array(np.frombuffer(text, np.uint8))}
 
     def _shared(self, value: Any) -> dict[str, Any]:
         if isinstance(value, np.ndarray):
@@ -87,12 +101,18 @@ class Encoder:
 
 
 class Reader:
-    """`find_class` turns a name into one of this project's `Saveable` classes."""
+    """`find_class` turns a name into one of this project's `Saveable` classes.
+
+    `guard` turns the errors of a damaged file into plain ones, for what is decoded later.
+    """
 
     def __init__(
-        self, read_array: Callable[[str], np.ndarray], find_class: Callable[[str], type[Saveable]]
+        self,
+        arrays: dict[str, np.ndarray],
+        find_class: Callable[[str], type[Saveable]],
+        guard: Callable[[], AbstractContextManager[None]],
     ) -> None:
-        self._read_array, self._find_class = read_array, find_class
+        self._arrays, self._find_class, self._guard = arrays, find_class, guard
         self._seen: dict[int, Any] = {}
 
     def decode(self, value: Any) -> Any:
@@ -119,6 +139,8 @@ class Reader:
                 return dict(self.decode(value["items"]))
             case "bytes":
                 return self._array(value["array"]).tobytes()
+            case "later":
+                return LazyList(partial(self._read_later, self._array(value["text"])))
             case "array":
                 return self._array(value)
             case "objects":
@@ -136,8 +158,12 @@ class Reader:
                 return cls._restored(state)
         raise ValueError(f"it holds a value of unknown kind {kind!r}")
 
+    def _read_later(self, text: np.ndarray) -> list[Any]:
+        with self._guard():
+            return list(self.decode(json.loads(text.tobytes())))
+
     def _array(self, value: dict[str, Any]) -> np.ndarray:
         start, shape = value["start"], value["shape"]
         if start < 0 or min(shape, default=0) < 0:
             raise ValueError("an array has a negative size")
-        return self._read_array(value["in"])[start : start + math.prod(shape)].reshape(shape)
+        return self._arrays[value["in"]][start : start + math.prod(shape)].reshape(shape)

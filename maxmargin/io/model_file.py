@@ -4,10 +4,12 @@ import json
 import math
 import os
 import pkgutil
+import tokenize
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
-from functools import cache
+from contextlib import contextmanager
+from functools import partial
 from importlib import import_module
 from typing import Any
 
@@ -43,9 +45,11 @@ _DAMAGE = (
     LookupError,
     OSError,
     RuntimeError,
+    SyntaxError,
     TypeError,
     ValueError,
     zipfile.BadZipFile,
+    tokenize.TokenError,
     zlib.error,
 )
 
@@ -72,27 +76,31 @@ def write_model(model: Saveable, path: Path) -> None:
 
 def read_model(path: Path, check: Callable[[Any], None] = lambda _: None) -> Any:
     """The object in a file. `check` raises `ValueError` if its fields do not fit together."""
-    with open(path, "rb") as file:
-        try:
-            with zipfile.ZipFile(file) as archive:
-                sizes = {member.filename: member.file_size for member in archive.infolist()}
-                _check_size(path, sizes[_INDEX], sum(sizes.values()))
-                index = json.loads(archive.read(_INDEX))
-                _check_version(path, index)
-                reader = Reader(cache(lambda name: _read_array(archive, name)), _find_class)
-                model = reader.decode(index["model"])
-                check(model)
-                return model
-        except (FormatError, TooLarge):
-            raise
-        except _DAMAGE as error:
-            detail = f"it lacks {error}" if isinstance(error, KeyError) else str(error)
-            raise FormatError(
-                os.fspath(path),
-                None,
-                f"this is not a maxmargin model, or it is damaged ({detail.rstrip('.')}). "
-                "Copy it again from its source, or train it again.",
-            ) from None
+    with open(path, "rb") as file, _as_damage(path), zipfile.ZipFile(file) as archive:
+        sizes = {member.filename: member.file_size for member in archive.infolist()}
+        _check_size(path, sizes[_INDEX], sum(sizes.values()))
+        index = json.loads(archive.read(_INDEX))
+        _check_version(path, index)
+        arrays = {name[:-4]: _read_array(archive, name) for name in sizes if name.endswith(".npy")}
+        model = Reader(arrays, _find_class, partial(_as_damage, path)).decode(index["model"])
+        check(model)
+        return model
+
+
+@contextmanager
+def _as_damage(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (FormatError, TooLarge):
+        raise
+    except _DAMAGE as error:
+        detail = f"it lacks {error}" if isinstance(error, KeyError) else str(error)
+        raise FormatError(
+            os.fspath(path),
+            None,
+            f"this is not a maxmargin model, or it is damaged ({detail.rstrip('.')}). "
+            "Copy it again from its source, or train it again.",
+        ) from None
 
 
 def read_checkpoint(path: Path) -> Alphas:
@@ -127,7 +135,7 @@ def _check_version(path: Path, index: dict[str, Any]) -> None:
 
 
 def _read_array(archive: zipfile.ZipFile, name: str) -> np.ndarray:
-    info = archive.getinfo(f"{name}.npy")
+    info = archive.getinfo(name)
     with archive.open(info) as member:
         # NumPy would allocate whatever the header claims, before it reads any of it.
         if np.lib.format.read_magic(member) != (1, 0):
