@@ -16,6 +16,7 @@ _HOMES = {
     "Task": "tasks.base",
     "Hamming": "problem.loss",
     "Status": "solution",
+    "NotSeparable": "solution",
     "build_qp": "qp",
     "verify": "inspection",
     "inspection": "",

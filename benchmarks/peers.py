@@ -1,0 +1,87 @@
+"""maxmargin beside dlib, pystruct, LIBLINEAR and CRFsuite, in one run on one core.
+
+    python benchmarks/peers.py DATA [RACE ...] [--pystruct PYTHON] [--plot FILE]
+
+Races: words1, words9, letters, chunks, threads, start. All take about a quarter of an hour.
+dlib needs g++, libdlib-dev and libopenblas-dev. pystruct 0.3.2 needs a Python 3.6 of its own.
+"""
+
+import os
+
+os.environ["OPENBLAS_NUM_THREADS"] = os.environ["OMP_NUM_THREADS"] = "1"
+
+import argparse
+import subprocess
+import sys
+import tempfile
+import time
+from functools import partial
+from pathlib import Path
+
+from racing import chunks, letters, track
+
+from maxmargin import StructuredSVM
+from maxmargin.tasks import Tagging
+
+
+def wall_seconds(function, *arguments, **options):
+    start = time.perf_counter()
+    function(*arguments, **options)
+    return time.perf_counter() - start
+
+
+def threads(options):
+    (X, Y), _ = letters.split(options.data, 9)
+    model = StructuredSVM(Tagging(bias=False), C=letters.C)
+    for name, work in (("train", lambda: model.fit(X, Y)), ("predict", lambda: model.predict(X))):
+        seconds = {1: [], 2: []}
+        for model.n_jobs in (1, 2) * 5:
+            seconds[model.n_jobs].append(wall_seconds(work))
+        one, two = map(min, seconds.values())
+        print(f"  {name}: {two:.3f} s against {one:.3f} s on one thread: {one / two:.2f}x")
+
+
+def start(options):
+    fit = (
+        "import numpy as np; from maxmargin import StructuredSVM, tasks; "
+        "StructuredSVM(tasks.Tagging()).fit([np.eye(3)], [[0, 1, 0]]).predict([np.eye(3)])"
+    )
+    with tempfile.TemporaryDirectory() as cache:
+        for name, words in (
+            ("first fit ever, which compiles", ["-c", fit]),
+            ("first fit of a later process", ["-c", fit]),
+            ("maxmargin demo, compiling the rest", ["-m", "maxmargin", "demo"]),
+            ("maxmargin --help", ["-m", "maxmargin", "--help"]),
+            ("importing LinearSVC", ["-c", "from sklearn.svm import LinearSVC"]),
+        ):
+            settings = {"env": os.environ | {"NUMBA_CACHE_DIR": cache}, "capture_output": True}
+            seconds = wall_seconds(subprocess.run, [sys.executable, *words], check=True, **settings)
+            print(f"  {name}: {seconds:.2f} s", flush=True)
+
+
+RACES = {
+    "words1": ("OCR words, one fold", partial(letters.race_words, folds=1)),
+    "words9": ("OCR words, nine folds", partial(letters.race_words, folds=9)),
+    "letters": ("OCR letters, nine folds", letters.race_letters),
+    "chunks": ("CoNLL-2000", chunks.race),
+    "threads": ("Two threads on nine OCR folds, by the clock", threads),
+    "start": ("Starting up, by the clock", start),
+}
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(usage=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("races", nargs="*")
+    parser.add_argument("--pystruct")
+    parser.add_argument("--plot", default="peers.png")
+    options = parser.parse_args()
+    if unknown := set(options.races) - set(RACES):
+        parser.error(f"there is no race {unknown.pop()}")
+    results = {}
+    for title, race in map(RACES.get, options.races or RACES):
+        print(title, flush=True)
+        if result := race(options):
+            results[title] = result
+    if results:
+        track.plot(results, options.plot)
+        print(f"Plotted in {options.plot}")

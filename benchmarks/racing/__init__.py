@@ -1,0 +1,1 @@
+"""The races that `peers.py` runs."""

@@ -1,0 +1,91 @@
+"""The race against CRFsuite on CoNLL-2000, from the same feature strings."""
+
+import tempfile
+
+from maxmargin import StructuredSVM
+from maxmargin.io import read_conll
+from maxmargin.metrics import span_scores
+from maxmargin.tasks import Tagging
+from racing.track import Missing, Point, Run, apart, compare, peak_megabytes, timed
+
+# The chunking templates of CRFsuite's tutorial, as (column, offsets).
+WINDOWS = [
+    *[(0, (k,)) for k in range(-2, 3)],
+    *[(0, (k, k + 1)) for k in (-1, 0)],
+    *[(1, range(k, k + size)) for size in (1, 2, 3) for k in range(-2, 4 - size)],
+]
+
+
+def feature_strings(sentence):
+    return [
+        [
+            f"{k}={'|'.join([sentence[t + offset][column] for offset in offsets])}"
+            for k, (column, offsets) in enumerate(WINDOWS)
+            if t + offsets[0] >= 0 and t + offsets[-1] < len(sentence)
+        ]
+        + ["first"] * (t == 0)
+        + ["last"] * (t == len(sentence) - 1)
+        for t in range(len(sentence))
+    ]
+
+
+def sides(data):
+    files = (read_conll(data / f"conll2000/{side}.txt.gz") for side in ("train", "test"))
+    return [(list(map(feature_strings, file.X)), file.Y) for file in files]
+
+
+def note(run, seconds, tag, test):
+    predicted, tagging = timed(tag, test[0])
+    run.tagging_seconds = min(run.tagging_seconds or tagging, tagging)
+    run.points.append(Point(seconds, None, 1 - span_scores(test[1], predicted)["f1"]))
+    run.megabytes = peak_megabytes()
+
+
+def ours(data):
+    (X, Y), test = sides(data)
+    model, run = StructuredSVM(Tagging(), C=0.1, max_iter=2), Run("maxmargin")
+    model.fit(X[:50], Y[:50]).predict(X[:1])
+    for passes in (1, 2, 3, 4, 5, 6, 8, 12):
+        note(run, timed(model.set_params(max_iter=passes).fit, X, Y)[1], model.predict, test)
+    return run
+
+
+def crfsuite(data, name, algorithm, settings):
+    try:
+        import pycrfsuite
+    except ImportError:
+        raise Missing('CRFsuite. Install it with pip install ".[bench]".') from None
+    (X, Y), test = sides(data)
+
+    def train(path, parameters):
+        trainer = pycrfsuite.Trainer(algorithm, parameters, verbose=False)
+        for x, y in zip(X, Y, strict=True):
+            trainer.append(x, y)
+        trainer.train(path)
+
+    run, tagger = Run(name), pycrfsuite.Tagger()
+    with tempfile.NamedTemporaryFile() as model:
+        for parameters in settings:
+            seconds = timed(train, model.name, parameters)[1]
+            tagger.open(model.name)
+            note(run, seconds, lambda sentences: list(map(tagger.tag, sentences)), test)
+    return run
+
+
+def race(options):
+    runs = [mine := apart(ours, options.data)]
+    # The perceptron's default of 100 passes takes far longer than 10, for no better F1.
+    for peer in (
+        ("CRFsuite's perceptron", "ap", [{"max_iterations": n} for n in (3, 5, 10)]),
+        ("CRFsuite's L-BFGS", "lbfgs", [{}]),
+    ):
+        runs.append(run := apart(crfsuite, options.data, *peer))
+        if run:
+            least = min(point.error for point in run.points)
+            compare(mine, run, f"to F1 {100 * (1 - least):.2f}", lambda p, e=least: p.error <= e)
+    if theirs := [run.tagging_seconds for run in runs[1:] if run]:
+        print(
+            f"  tagging the test set: {mine.tagging_seconds:.2f} s against {min(theirs):.2f} s: "
+            f"{min(theirs) / mine.tagging_seconds:.1f}x"
+        )
+    return runs, None

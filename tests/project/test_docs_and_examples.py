@@ -1,0 +1,62 @@
+"""Code in the manual, in docstrings and in the examples runs, and the manual's links lead somewhere."""
+
+import doctest
+import re
+import runpy
+import sys
+from importlib import import_module
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[2]
+PAGES = sorted([ROOT / "README.md", *ROOT.glob("docs/**/*.md"), *ROOT.glob("examples/**/*.md")])
+BLOCK = re.compile(r"^```python\n(.*?)^```", re.MULTILINE | re.DOTALL)
+
+
+def each(paths):
+    return pytest.mark.parametrize("path", paths, ids=lambda path: str(path.relative_to(ROOT)))
+
+
+@each([page for page in PAGES if BLOCK.search(page.read_text())])
+def test_a_pages_code_runs(path, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    text, names = path.read_text(), {"__name__": "page"}
+    for block in BLOCK.finditer(text):
+        padded = "\n" * text.count("\n", 0, block.start(1)) + block[1]  # True line numbers.
+        exec(compile(padded, path, "exec"), names)
+
+
+@each(PAGES)
+def test_links_lead_somewhere(path):
+    prose = re.sub(r"```.*?```|`[^`\n]*`", "", path.read_text(), flags=re.DOTALL)
+    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):
+        page = path.parent / target if target else path
+        assert page.exists(), target
+        if anchor:
+            titles = re.findall(r"^#+ (.*)", page.read_text().lower(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", title).replace(" ", "-") for title in titles]
+
+
+@each(
+    [
+        p
+        for top in ("maxmargin", "structures")
+        for p in sorted(ROOT.glob(f"{top}/**/*.py"))
+        if ">>> " in p.read_text()
+    ]
+)
+def test_docstring_examples(path):
+    name = ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__")
+    result = doctest.testmod(import_module(name))
+    assert result.attempted and not result.failed
+
+
+@each(
+    [p for p in sorted(ROOT.glob("examples/*.py")) if not re.search("argv|argparse", p.read_text())]
+)
+def test_examples_that_need_no_data_run(path, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "argv", [str(path)])
+    runpy.run_path(str(path), run_name="__main__")
+    assert capsys.readouterr().out
