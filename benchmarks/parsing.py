@@ -79,7 +79,7 @@ def pcfg(train, test):
             start = time.process_time()
             best = [rules.parse(x, k)[:1] for x in X]
             rate = len(X) / (time.process_time() - start)
-            print(f"{rules}, parent={parent}: {rate:.0f} {k}-best lists a second", flush=True)
+            print(f"{rules!r}, parent={parent}: {rate:.0f} {k}-best lists a second", flush=True)
         flat = [Tree("", [Tree(tag, [word]) for word, tag in x]) for x in X]
         predicted = [found[0][0] if found else tree for found, tree in zip(best, flat, strict=True)]
         print(
