@@ -149,18 +149,16 @@ def _read_array(archive: zipfile.ZipFile, name: str) -> np.ndarray:
 
 def _find_class(name: str) -> type[Saveable]:
     """Imports no more of this project than it takes to know the class, and nothing else."""
-    if name not in Saveable._classes:
-        for package in (maxmargin, maxmargin.tasks, structures, maxmargin.kernels):
-            if name in package.__all__:
-                getattr(package, name)
-                break
-    # A private class comes with the module that defines it.
-    for module in _modules():
-        if name in Saveable._classes:
-            break
+    if name in Saveable._classes:
+        return Saveable._classes[name]
+    for package in (maxmargin, maxmargin.tasks, structures, maxmargin.kernels):
+        if name in package.__all__:
+            getattr(package, name)
+    modules = _modules()  # A private class comes with the module that defines it.
+    while name not in Saveable._classes:
+        if (module := next(modules, None)) is None:
+            raise ValueError(f"it holds an unknown {name!r}")
         import_module(module)
-    if name not in Saveable._classes:
-        raise ValueError(f"it holds an unknown {name!r}")
     return Saveable._classes[name]
 
 
