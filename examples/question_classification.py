@@ -27,7 +27,7 @@ KERNELS = {
 }
 
 for name, kernel in KERNELS.items():
-    model = StructuredSVM(Multiclass(), kernel=kernel, C=3, tol=0.01).fit(train.X, train.Y)
+    model = StructuredSVM(Multiclass(), kernel=kernel, C=3).fit(train.X, train.Y)
     print(f"{name:22}{model.score(test.X, test.Y):.1%} right")
 
 for question, label in zip(test.X[:5], model.predict(test.X[:5]), strict=True):

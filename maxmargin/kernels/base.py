@@ -104,7 +104,7 @@ class Kernel(Params):
     def _gram(self, A: Any, B: Any) -> np.ndarray:
         """A new array of float64, which the caller may overwrite."""
         shape = count(A), count(B)
-        found = self.gram(_for_user(A), _for_user(B))
+        found: Any = self.gram(_for_user(A), _for_user(B))
         values = np.array(
             found.toarray() if sparse.issparse(found) else found, np.float64, order="C"
         )

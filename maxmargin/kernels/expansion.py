@@ -120,7 +120,7 @@ def block_sites(
 def swapped(inputs: Inputs, changes: Callable[[Block], dict[str, Any]]) -> Inputs:
     """The inputs with new features in each kernel block, for every example's sites in turn."""
     names = {block.name for block in kernel_blocks(inputs)}
-    bare = {"rows": None, "objects": None, "shape": None}
+    bare: dict[str, Any] = {"rows": None, "objects": None, "shape": None}
     return inputs.with_blocks(
         [
             replace(b, first=starts(b.count)[:-1], **bare | changes(b)) if b.name in names else b

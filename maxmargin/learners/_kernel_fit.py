@@ -90,7 +90,9 @@ class KernelFit:
             caches[block.name] = GramCache(targets, sites, n_bytes, model.n_jobs)
 
         def score() -> float:
-            betas, linear = self._coefficients(engine.alphas().support, engine.w)
+            alphas = engine.alphas()
+            assert alphas
+            betas, linear = self._coefficients(alphas.support, engine.w)
             scores = {name: cache.product(betas[name]) for name, cache in caches.items()}
             w = joined(scored, scores, linear)
             return model.task_._evaluate(X, Y, scored, w, model._n_threads)

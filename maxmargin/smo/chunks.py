@@ -91,7 +91,8 @@ class ChunkEngine:
             from_done[name], later = np.hsplit(both, 2)
             scores[name].ravel()[: own.size] = (own + from_done[name] + later).T.ravel()
 
-        sets.packed, gaps = self._packed(chunk, sight), []
+        sets.packed = self._packed(chunk, sight)
+        gaps: list[float] = []
         while len(gaps) < _MAX_SWEEPS and (not gaps or gaps[-1] > _ENOUGH * gaps[0]):
             sets.sweep(w, self._random.permutation(chunk), stop)
             gaps.append(float(sets.gaps[chunk].sum()))
@@ -134,7 +135,8 @@ class ChunkEngine:
     ) -> layout.Packed:
         """The inputs with the chunk's Gram matrices. It holds for these examples alone."""
         packed = self.inputs.packed
-        blocks, places, grams = packed.blocks.copy(), packed.places.copy(), []
+        blocks, places = packed.blocks.copy(), packed.places.copy()
+        grams: list[np.ndarray] = []
         for b, block in enumerate(self.inputs.blocks):
             if block.name in sight:
                 gram = sight[block.name][1]

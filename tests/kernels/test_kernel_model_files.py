@@ -86,5 +86,5 @@ def test_a_damaged_expansion_is_refused(coefficients):
 def test_trec_questions_reach_kelp_s_accuracy(data):
     train, test = (read_kelp(data / f"qc/{n}.coarse.klp.gz") for n in ("train_5500", "TREC_10"))
     kernel = K.Field("grct", K.Normalized(K.SubsetTree(0.4, leaves=True)))
-    model = StructuredSVM(Multiclass(), kernel=kernel, C=3, tol=1e-2).fit(train.X, train.Y)
+    model = StructuredSVM(Multiclass(), kernel=kernel, C=3).fit(train.X, train.Y)
     assert model.score(test.X, test.Y) >= 0.908
