@@ -60,9 +60,10 @@ class ConstituencyParsing(Task):
     Args:
         grammar: Allows only a grammar's trees, and adds a weight for each rule. "treebank" reads
             one off the training trees, "parent" does so with parent annotation, or give a
-            `Grammar` whose terminals are the tags.
-        max_grammar_words: Longer sentences are scored by their spans alone, and so is one that
-            the grammar cannot parse at prediction.
+            `Grammar` whose terminals are the tags. At prediction, tags that it cannot parse are
+            read as the nearest ones that it can.
+        max_grammar_words: If training has longer sentences, all such are scored by their spans
+            alone, which is much faster.
         min_count: How often a feature must occur in training. By default 2, or 1 for a treebank
             of under 10,000 phrases.
     """
@@ -113,6 +114,7 @@ class ConstituencyParsing(Task):
 
     def _learn_labels(self, analyses: list[Analysis], counts: Counter[Chain]) -> None:
         self.outer_ = usual_outer(analyses)
+        self.longest_ = max(len(analysis.tagged) for analysis in analyses)
         self.grammar_ = TiedGrammar(self.grammar) if isinstance(self.grammar, Grammar) else None
         least = min(_RAREST_CHAIN * counts.total(), max(counts.values()))
         self.chains_ = Chains(sorted(chain for chain, count in counts.items() if count >= least))
@@ -161,11 +163,12 @@ class ConstituencyParsing(Task):
         for i, tagged in enumerate(sentences):
             n = len(tagged)
             with naming(i):
-                if self.grammar_ and n <= longest:
-                    # Decoders are saved with the duals, and so are kept free of the words.
-                    ruled = GrammarDecoder(self.grammar_, _numbered([tag for _, tag in tagged]))
-                    if training or ruled.structure._chart().has_tree:
-                        decoders.append(ruled)
+                # Spans alone score well only if some training sentences had to do without rules.
+                if self.grammar_ and (n <= longest or self.longest_ <= longest):
+                    tags = [tag for _, tag in tagged]
+                    if parsable := tags if training else self.grammar_.parsable(tags):
+                        # Decoders are saved with the duals, and so are kept free of the words.
+                        decoders.append(GrammarDecoder(self.grammar_, _numbered(parsable)))
                         continue
                 if n not in by_length:
                     by_length[n] = SpanDecoder(n, self.chains_, rooted=self.root_ is not None)

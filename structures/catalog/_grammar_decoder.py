@@ -16,6 +16,7 @@ from structures._treebank import assemble, top_down
 from structures.catalog import _grammar_loops as loops
 from structures.catalog._grammar_chart import Chart, Step
 from structures.catalog._span_decoder import Chains, SpanCells
+from structures.catalog.bracketing import span_index
 from structures.catalog.grammar_tree import GrammarTree
 from structures.decoder import Decoder
 from structures.errors import InvalidOutput
@@ -33,6 +34,21 @@ class TiedGrammar(Saveable):
         self.chains = Chains(sorted(set(labels) - {()}))
         self.column = np.array([self.chains.number.get(chain, -1) for chain in labels], np.int64)
         self.ints = np.concatenate([grammar._ints, self.column, self.chains.ints])
+
+    def parsable(self, tags: list[str]) -> list[str] | None:
+        """These tags with the fewest changes that give them a tree, or None if none do."""
+        grammar, n = self.grammar, len(tags)
+        if GrammarTree(n, grammar, tags)._chart().has_tree:
+            return tags
+        names, column = grammar.terminals, np.arange(len(grammar._symbols))
+        column[len(names) :] = -1
+        spans = np.zeros((n * (n + 1) // 2, len(names)))
+        spans[span_index(n, np.arange(n), np.arange(n) + 1)] = np.equal.outer(tags, names)
+        # The rules' probabilities only break ties.
+        chart = GrammarTree(n, grammar)._chart(
+            1e-6 * grammar._log_probabilities, spans.ravel(), column
+        )
+        return [names[step[0]] for step in next(chart.ranked(), []) if step[3] < 0] or None
 
     def rule_names(self) -> list[str]:
         return [show_rule(rule) for rule in self.grammar._rules]

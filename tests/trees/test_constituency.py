@@ -59,6 +59,19 @@ def test_any_sentence_gets_a_tree(grammar):
         assert tree.tagged() == x and len(Tree.parse(str(tree)).leaves()) == len(x)
 
 
+def test_tags_without_a_tree_are_read_as_the_nearest_with_one():
+    x = [*X[2][:2], ("mouse", "NEW")]
+    model = fit("treebank")
+    assert [tag for _, tag in model.structure(x).words] == ["V", "D", "N"]
+    [tree] = model.predict([x])
+    assert tree.spans() == CLEAN[2].spans() and tree.tagged() == x
+
+
+def test_sentences_past_the_grammar_limit_are_learnt_by_their_spans():
+    model = StructuredSVM(ConstituencyParsing("treebank", max_grammar_words=3), C=10).fit(X, Y)
+    assert isinstance(model.structure(X[0]), Bracketing) and model.predict(X) == CLEAN
+
+
 def test_prediction_reads_only_the_words_of_a_tree():
     flat = Tree("X", [Tree(tag, [word]) for word, tag in X[0]])
     assert fit().predict([flat, Y[1]]) == CLEAN[:2]
