@@ -101,21 +101,42 @@ def train(
     if checkpoint:
         check_output(checkpoint, [*files, dev])
 
-    parts = read_training(adapter, files, quiet)
-    given["kernel"] = adapter.kernel(kernel, parts[0])
-    X, Y = joined(adapter, parts)
-    model = build_learner(adapter, learner, X, given, changes, has_dev=dev is not None)
-    held_out = _read_dev(adapter, dev, dev_references, dev_links) if dev else None
-    # An index in an error could also be one of the development file.
-    with locating([] if dev else parts):
-        if C == "auto":
-            _choose_C(model, X, Y, held_out, quiet)
-        model.fit(X, Y, dev=held_out, **({"checkpoint": checkpoint} if checkpoint else {}))
+    def read_dev() -> Any:
+        return _read_dev(adapter, dev, dev_references, dev_links) if dev else None
 
-    remember(model, adapter)
-    model.verbose = 0
-    model.save(output, duals=not no_duals)
-    report_changes(model.projected_, model.skipped_, parts)
+    def save(model: Any) -> None:
+        remember(model, adapter)
+        model.verbose = 0
+        model.save(output, duals=not no_duals)
+
+    if cluster:
+        from maxmargin.cli._cluster import train_on_cluster
+
+        if kernel or checkpoint or C == "auto":
+            raise ValueError("--cluster does not go with --kernel, --checkpoint or -C auto.")
+        model, n_bad = train_on_cluster(
+            cluster, adapter, files, given, changes, read_dev, save, not no_duals
+        )
+        n_examples = len(model.slack_)
+    else:
+        parts = read_training(adapter, files, quiet)
+        given["kernel"] = adapter.kernel(kernel, parts[0])
+        X, Y = joined(adapter, parts)
+        model = build_learner(adapter, learner, X, given, changes, has_dev=dev is not None)
+        held_out = read_dev()
+        # An index in an error could also be one of the development file.
+        with locating([] if dev else parts):
+            if C == "auto":
+                _choose_C(model, X, Y, held_out, quiet)
+            model.fit(X, Y, dev=held_out, **({"checkpoint": checkpoint} if checkpoint else {}))
+        save(model)
+        report_changes(model.projected_, model.skipped_, parts)
+        n_examples, n_bad = sum(map(len, parts)), sum(len(data.skipped) for data in parts)
+
+    if getattr(model.task_, "pruned_", False) and hasattr(model, "gap_") and not quiet:
+        progress(
+            "Unlikely parts were pruned before training. The certificate covers what was left."
+        )
     if n := getattr(model.task_, "n_skipped_", 0):
         notice(f"Skipped {n:,} list{'s' * (n > 1)} with one candidate, or with equal qualities.")
     if not quiet:
@@ -124,9 +145,9 @@ def train(
     result |= {
         "status": str(model.status_),
         "C": getattr(model, "C", None),
-        "examples": sum(map(len, parts)),
+        "examples": n_examples,
         "projected": len(model.projected_),
-        "skipped": sum(len(data.skipped) for data in parts) + len(model.skipped_),
+        "skipped": n_bad + len(model.skipped_),
         "seconds": round(time.perf_counter() - started, 2),
     }
     report({k: v for k, v in result.items() if json or v is not None}, json)

@@ -1,0 +1,94 @@
+"""`train --cluster`: the workers read the files, and each file is a partition."""
+
+import contextlib
+import logging
+import os
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+from maxmargin._threads import count_threads
+from maxmargin.cli._learners import build_learner
+from maxmargin.cli.output import notice
+from maxmargin.cli.tasks import Adapter
+
+
+def train_on_cluster(
+    address: str,
+    adapter: Adapter,
+    files: Sequence[str],
+    given: dict[str, Any],
+    changes: list[str] | None,
+    read_dev: Callable[[], Any],
+    save: Callable[[Any], None],
+    duals: bool,
+) -> tuple[Any, int]:
+    """The saved model, and how many bad records were skipped."""
+    from maxmargin.distributed import ClusterLost, fit
+
+    with _connected(address, len(files)) as client:
+        partitions, n_bad = _partitions(adapter, files, client)
+        model = build_learner(adapter, "svm", None, given, changes)
+        try:
+            fit(model, partitions, client, dev=read_dev(), duals=duals)
+        except ClusterLost:
+            if model.__sklearn_is_fitted__():
+                save(model)
+            raise
+        save(model)
+    if n := len(model.projected_) + len(model.skipped_):
+        action = "Projected" if len(model.projected_) else "Skipped"
+        notice(f"{action} {n:,} invalid gold output{'s' * (n > 1)}.")
+    return model, n_bad
+
+
+@contextlib.contextmanager
+def _connected(address: str, n_files: int) -> Iterator[Any]:
+    from distributed import Client, LocalCluster
+
+    with contextlib.ExitStack() as stack:
+        target = address
+        if address == "local":
+            n_workers = min(n_files, max(count_threads(-1), 2))
+            quiet = {"dashboard_address": None, "silence_logs": logging.CRITICAL, "memory_limit": 0}
+            cluster = LocalCluster(
+                n_workers=n_workers, threads_per_worker=1, host="127.0.0.1", **quiet
+            )
+            target = stack.enter_context(cluster)
+        try:
+            client = Client(target, timeout=15)
+        except OSError:
+            raise ConnectionError(
+                f"No Dask scheduler answers at {address}. Give its address, as in "
+                "tcp://HOST:8786, or local to start workers here."
+            ) from None
+        yield stack.enter_context(client)
+
+
+def _partitions(adapter: Adapter, files: Sequence[str], client: Any) -> tuple[list[Any], int]:
+    """A future of X and Y for each file, and the bad records skipped. Sets the adapter's layout."""
+    from maxmargin.distributed._cluster import Cluster
+    from maxmargin.io._layouts import merged
+
+    if "-" in files:
+        raise ValueError("Workers cannot read standard input. Give files that they can all open.")
+    cluster, paths = Cluster(client), list(map(os.path.abspath, files))
+    try:
+        surveys = cluster.results([cluster.submit(_survey, adapter, path) for path in paths])
+    finally:
+        cluster.close()
+    formats, layouts, skipped = zip(*surveys, strict=True)
+    for file, format in zip(files, formats, strict=True):
+        if format != formats[0]:
+            raise ValueError(f"{files[0]} is {formats[0]}, but {file} is {format}.")
+    adapter.format, adapter.layout = formats[0], merged(layouts)
+    return [cluster.submit(_examples, adapter, path) for path in paths], sum(skipped)
+
+
+def _survey(adapter: Adapter, path: str) -> tuple[str | None, dict[str, Any], int]:
+    data = adapter.read(path)
+    adapter.remarks(data)  # It also refuses a file without labels.
+    return adapter.format, data.layout, len(data.skipped)
+
+
+def _examples(adapter: Adapter, path: str) -> tuple[Any, Any]:
+    return adapter.examples(adapter.read(path))

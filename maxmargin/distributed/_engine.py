@@ -1,0 +1,112 @@
+"""An `Engine` whose examples stay on the workers, while w goes to and fro.
+
+Each worker takes the usual pair steps on its own alphas, against its own copy of w. It counts its
+steps once for each worker, as in CoCoA+ (Ma et al., 2015). The changes can then be added in full,
+and the dual cannot fall. A lost worker's partitions start again from gold, on other workers.
+"""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from maxmargin.distributed import _worker
+from maxmargin.distributed._cluster import Cluster
+from maxmargin.problem.blocks import starts
+from maxmargin.problem.ragged import Ragged
+from maxmargin.smo.engine import Rounds
+from maxmargin.smo.share import Report
+from maxmargin.solution import Alphas, Support
+
+
+class ClusterEngine(Rounds):
+    def __init__(
+        self, cluster: Cluster, partitions: dict[int, Any], recipe: _worker.Recipe, duals: bool
+    ) -> None:
+        self._cluster, self._partitions, self._recipe = cluster, partitions, recipe
+        self.duals = duals
+        found = cluster.place(partitions, recipe)
+        self.found = [found[k] for k in sorted(found)]
+        self.start = starts([len(each["budget"]) for each in self.found])
+        self.budget = np.concatenate([each["budget"] for each in self.found])
+        self.w, self._loss = np.zeros(self.found[0]["n_weights"]), 0.0
+        self._fresh = False  # whether w was rebuilt, and nothing has moved since
+
+    def recover(self) -> None:
+        """After `WorkerLost`, which any other method may raise, and so may this."""
+        self._cluster.place(self._partitions, self._recipe)
+        self._fresh = False
+        self._restart()
+
+    def totals(self) -> tuple[float, float]:
+        return self._loss, float(np.einsum("i,i", self.w, self.w))
+
+    def refresh(self) -> None:
+        if not self._fresh:
+            self._rebuild()
+
+    def measure(self, scale: float) -> np.ndarray:
+        return np.concatenate(self._by_partition(_worker.measure, scale * self.w))
+
+    def polish(self, now: bool = False) -> bool:
+        return False
+
+    def check_separable(self) -> None:
+        """A proof would need all outputs in one place, so none is sought."""
+
+    def alphas(self) -> Alphas | None:
+        if not self.duals:
+            return None
+        each = self._by_partition(_worker.alphas, self.w)
+        support = Support.joined(
+            [
+                replace(a.support, example=a.support.example + s)
+                for a, s in zip(each, self.start, strict=False)
+            ]
+        )
+        first = starts([len(a.decoders) for a in each])
+        which = np.concatenate([a.which + s for a, s in zip(each, first, strict=False)])
+        gold = Ragged.of([cells for a in each for cells in a.gold])
+        return Alphas(support, self.budget, gold, [d for a in each for d in a.decoders], which)
+
+    def load(self, support: Support) -> None:
+        supports = {}
+        for k, first, end in zip(
+            sorted(self._partitions), self.start, self.start[1:], strict=False
+        ):
+            own = support.take(np.arange(*np.searchsorted(support.example, [first, end])))
+            supports[k] = replace(own, example=own.example - first)
+        self._cluster.call(_worker.load, supports)
+        self._fresh = False
+        self._restart()
+
+    def _sweep(self, stop: Callable[[], bool]) -> Report:
+        return Report(*np.sum(self._step(_worker.sweep), axis=0))
+
+    def _revisit(self, again: bool) -> float:
+        return sum(self._step(_worker.revisit, again))
+
+    def _extrapolate(self, momentum: float) -> None:
+        self._rebuild(momentum)
+
+    def _take_back(self) -> None:
+        self._rebuild(take_back=True)
+
+    def _step(self, function: Callable[..., Any], *arguments: Any) -> list[Any]:
+        n = len(self._cluster.workers)
+        copies, losses, rest = zip(
+            *self._cluster.call(function, self.w, float(n), *arguments), strict=True
+        )
+        self.w, self._loss, self._fresh = sum(copies) / n, sum(losses), False
+        return list(rest)
+
+    def _rebuild(self, momentum: float | None = None, take_back: bool = False) -> None:
+        parts, losses = zip(*self._cluster.call(_worker.rebuild, momentum, take_back), strict=True)
+        self.w, self._loss, self._fresh = sum(parts), sum(losses), True
+
+    def _by_partition(self, function: Callable[..., Any], *arguments: Any) -> list[Any]:
+        results = {
+            k: v for each in self._cluster.call(function, *arguments) for k, v in each.items()
+        }
+        return [results[k] for k in sorted(results)]
