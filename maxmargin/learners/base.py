@@ -14,6 +14,7 @@ import numpy as np
 
 from maxmargin._params import Params
 from maxmargin._threads import count_threads
+from maxmargin.learners._views import Views
 from maxmargin.problem.inputs import Inputs, Layout
 from maxmargin.problem.naming import naming, numbered_from
 from maxmargin.problem.problem import Problem, as_examples, as_pairs, count, make_problem
@@ -22,7 +23,7 @@ from maxmargin.tasks.base import Task, as_task
 from structures.base import Structure
 
 
-class Learner(Params):
+class Learner(Views, Params):
     """A subclass's `fit` gets its examples from `_problem`, and sets `coef_`.
 
     After `fit`, `task_` is the fitted copy of the task, and `projected_` and `skipped_` list the
@@ -139,6 +140,7 @@ class Learner(Params):
     ) -> None:
         for name in self._learnt():
             delattr(self, name)
+        vars(self).pop("_training", None)
         self.task_, self.layout_, self.projected_, self.skipped_ = task, layout, projected, skipped
         self.notes_: dict[str, Any] = {}
 

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from maxmargin._threads import count_threads
+from maxmargin.inspection._training import NoDuals, Training
 from maxmargin.learners._progress import Progress
 from maxmargin.learners.base import Learner, warn_unconverged
 from maxmargin.problem.problem import Problem, as_pairs, checked_C
@@ -21,8 +22,6 @@ from maxmargin.smo.warm_start import carry_over
 from maxmargin.solution import Alphas, Pass, Solution, Status
 
 if TYPE_CHECKING:
-    from maxmargin.inspection.duals import Duals
-    from maxmargin.inspection.support_vectors import SupportVectors
     from maxmargin.kernels.expansion import Expansion
     from maxmargin.learners._kernel_fit import KernelFit
     from maxmargin.problem.inputs import Inputs
@@ -128,6 +127,12 @@ class StructuredSVM(Learner):
             self._fit_problem(self._problem(X, Y, sample_weight), start, dev, checkpoint)
         self._warn_if_short()
         return self
+
+    def _problem(self, X: Any, Y: Any, sample_weight: Any = None) -> Problem:
+        X, Y = as_pairs(X, Y)
+        problem = super()._problem(X, Y, sample_weight)
+        self._training = Training(problem, X)  # For lambda and for words. It is never saved.
+        return problem
 
     def _fit_problem(
         self,
@@ -305,24 +310,11 @@ class StructuredSVM(Learner):
         """sqrt(2) / |w|. With `C=inf`, the largest margin that 1/2 |w|^2 <= 1 allows."""
         return 2**0.5 / self._solution.norm if self._solution.norm else np.inf
 
-    @property
-    def support_vectors_(self) -> SupportVectors:
-        """The outputs other than gold whose alpha is positive."""
-        from maxmargin.inspection.support_vectors import SupportVectors
-
-        return SupportVectors(self.task_, self._alphas(), self.slack_)
-
-    def duals(self, i: int, x: Any = None, y: Any = None) -> Duals:
-        """Example i's dual variables. A loaded model needs its x and y for lambda and nu."""
-        from maxmargin.inspection.duals import example_duals
-
-        return example_duals(self, i, x, y)
-
     def _alphas(self) -> Alphas:
         if self._solution.alphas is None:
-            raise ValueError(
+            raise NoDuals(
                 "This model was saved without its duals. Train it again, and save it with "
-                "duals=True."
+                "duals=True, or in the command without --no-duals."
             )
         return self._solution.alphas
 

@@ -1,0 +1,44 @@
+"""Keeps users' text as text, in a terminal, a web page and a spreadsheet."""
+
+import html
+import re
+from typing import Any
+
+import numpy as np
+
+# Controls, which terminals obey; marks that reverse the text; and what UTF-8 cannot encode.
+_UNPRINTABLE = re.compile("[\0-\t\v-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def printable(text: str) -> str:
+    """The text with its control characters spelt out. Line ends stay."""
+    return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def shown(value: Any) -> str:
+    """A table's cell."""
+    if isinstance(value, bool | np.bool_):
+        return "yes" if value else "no"
+    if isinstance(value, float):
+        return f"{value + 0.0:.6g}"
+    return "" if value is None else printable(str(value))
+
+
+def escaped(value: Any) -> str:
+    return html.escape(shown(value))
+
+
+def shortened(text: str, width: int) -> str:
+    return text if len(text) <= width else text[: width - 3] + "..."
+
+
+def for_spreadsheet(value: Any) -> Any:
+    """A leading apostrophe keeps text from being run as a formula."""
+    if not isinstance(value, str):
+        return value
+    text = printable(value)
+    return "'" + text if text.lstrip().startswith(("=", "+", "-", "@")) else text
+
+
+def counted(n: int, thing: str) -> str:
+    return f"{n:,} {thing}{'s' * (n != 1)}"

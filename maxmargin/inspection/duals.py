@@ -1,0 +1,210 @@
+"""One example's dual variables in each form of the problem, and the dual as a QP."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from maxmargin.inspection._naming import Namer, task_of
+from maxmargin.inspection._prices import Prices, check_parts
+from maxmargin.inspection._text import escaped, printable
+from maxmargin.inspection._training import (
+    example_index,
+    example_problem,
+    inputs_of,
+    kept,
+    one_input,
+    training_problem,
+    unit_C,
+)
+from maxmargin.inspection.support_vectors import SupportVectors
+from maxmargin.inspection.tables import Table
+from maxmargin.problem.naming import naming
+from maxmargin.problem.problem import Problem
+from structures.base import Structure
+
+if TYPE_CHECKING:
+    from maxmargin.qp.program import QP
+
+
+class Marginal(NamedTuple):
+    part: str
+    mu: float
+    gold: bool
+
+
+class Duals:
+    """Example i's dual variables. Each is worked out when it is first read.
+
+    `mu` is the sum of alpha z over its outputs, gold included. `row_duals` (lambda) and
+    `eq_duals` (nu) are the LP dual of its loss-augmented problem at w, and are not scaled by C.
+    """
+
+    def __init__(self, model: Any, i: int, problem: Problem | None, x: Any) -> None:
+        # A shallow copy, so that fitting the model again cannot change what is read later.
+        self._model = object.__new__(type(model))
+        vars(self._model).update(vars(model))
+        self._alphas, self._problem = model._alphas(), problem
+        self._namer = Namer(task_of(model), None if x is None else {i: x})
+        self._decoder = self._alphas.decoder(i) if problem is None else problem.inputs.decoder(0)
+        self.example, self.slack = i, float(model.slack_[i])
+
+    @property
+    def structure(self) -> Structure:
+        return self._decoder.structure
+
+    @property
+    def part_names(self) -> Sequence[str]:
+        return self._namer.part_names(self.example, self._decoder)
+
+    @cached_property
+    def support_vectors(self) -> SupportVectors:
+        """The example's outputs other than gold whose alpha is positive."""
+        outputs = self._alphas.support.of_example(self.example)
+        return SupportVectors(self._alphas, self._namer, outputs)
+
+    @property
+    def gold_alpha(self) -> float:
+        """What the support vectors leave of C. A hard margin has no such share, so it is 0."""
+        budget = self._alphas.budget[self.example]
+        left = budget - self.support_vectors["alpha"].sum()
+        return float(left) if 1e-14 * budget < left < np.inf else 0.0
+
+    @cached_property
+    def mu(self) -> np.ndarray:
+        """A number for each part, between 0 and C."""
+        check_parts(self.structure)
+        return sum((v.alpha * v.z for v in self.support_vectors), self.gold_alpha * self._gold)
+
+    @property
+    def row_duals(self) -> np.ndarray:
+        """Lambda: a price for each inequality of `structure.polytope()`, never negative."""
+        with naming(self.example):
+            return self._prices.duals[0]
+
+    @property
+    def eq_duals(self) -> np.ndarray:
+        """Nu: a price for each equality. A dynamic program's are its best inside scores."""
+        with naming(self.example):
+            return self._prices.duals[1]
+
+    @property
+    def scores(self) -> np.ndarray:
+        """Each part's score plus its loss, F'w + l, which A'lambda + E'nu must reach."""
+        return self._prices.scores
+
+    @property
+    def objective(self) -> float:
+        """b . lambda + e . nu + c - score(gold): the slack, if the polytope is integral."""
+        with naming(self.example):
+            # The loss is zero at gold, so c - score(gold) is minus gold's augmented score.
+            return self._prices.value - float(self.scores @ self._gold)
+
+    @property
+    def parts(self) -> Table:
+        """The parts that gold or a support vector has: part, mu and gold."""
+        names, mu, gold = self.part_names, self.mu, self._gold
+        held = np.flatnonzero(mu + gold).tolist()
+        records = [Marginal(str(names[p]), float(mu[p]), bool(gold[p])) for p in held]
+        return Table._of(Marginal, records)
+
+    @property
+    def rows(self) -> Table:
+        """Every row of the polytope: name, kind, bound, tight, price and worth."""
+        with naming(self.example):
+            return self._prices.rows
+
+    @property
+    def tight_rows(self) -> Table:
+        """The rows that the most violated point meets exactly, dearest first."""
+        with naming(self.example):
+            return self._prices.binding
+
+    def __repr__(self) -> str:
+        sections = [
+            f"{title}\n{body.to_text(40) if isinstance(body, Table) else printable(body)}"
+            for title, body in self._sections()
+        ]
+        return "\n\n".join([self._headline(), *sections])
+
+    def _repr_html_(self) -> str:
+        sections = [
+            f"<h4>{title}</h4>"
+            + (body.to_html(40) if isinstance(body, Table) else f"<pre>{escaped(body)}</pre>")
+            for title, body in self._sections()
+        ]
+        return "".join([f"<p>{self._headline()}</p>", *sections])
+
+    def _headline(self) -> str:
+        return f"Example {self.example}: slack {self.slack:.6g}, gold's alpha {self.gold_alpha:.6g}"
+
+    def _sections(self) -> Iterator[tuple[str, Table | str]]:
+        if len(gold := self._alphas.gold[self.example]):
+            yield "Gold", self._namer.show(self.example, self._namer.output(self._decoder, gold))
+        yield "Support vectors", self.support_vectors
+        for title, name in (("mu, by part", "parts"), ("lambda and nu, tight rows", "tight_rows")):
+            try:
+                yield title, getattr(self, name)
+            except (ValueError, TypeError) as reason:
+                yield title, f"Not shown. {reason}"
+
+    @cached_property
+    def _gold(self) -> np.ndarray:
+        if self.example in self._model.skipped_:
+            return np.zeros(self.structure.n_parts)
+        cells = self._alphas.gold[self.example]
+        return self._decoder.parts(cells, np.ones(len(cells)))
+
+    @cached_property
+    def _prices(self) -> Prices:
+        i, decoder = self.example, self._decoder
+        if i in self._model.skipped_:
+            raise ValueError("its gold output is invalid and was skipped, so it has no duals.")
+        if self._problem is None:
+            raise ValueError(
+                "lambda and nu need the example itself, which is not saved with a model. Call "
+                f"duals({i}, x, y), or give the command --data FILE."
+            )
+        check_parts(self.structure)
+        inputs, w = self._model._weighted(self._problem.inputs)
+        table = inputs.table(0, w) + self._problem.loss.vector(0, decoder.n_cells)
+        return Prices(self.structure, decoder.part_scores(table))
+
+
+def example_duals(model: Any, i: int, x: Any = None, y: Any = None) -> Duals:
+    i = example_index(model._alphas(), i)
+    problem = example_problem(model, i, x, y)
+    return Duals(model, i, problem, one_input(kept(model).X, i) if x is None else x)
+
+
+def each_duals(model: Any, X: Any = None, Y: Any = None) -> Iterator[Duals]:
+    X = None if X is None else inputs_of(model, X)
+    problem, X = training_problem(model, X, Y), inputs_of(model, X)
+    examples = problem.active.tolist()
+    return (Duals(model, i, problem.take(np.array([i])), one_input(X, i)) for i in examples)
+
+
+def restricted_qp(
+    model: Any, X: Any = None, Y: Any = None, *, form: str = "dual", max_size: float | None = None
+) -> QP:
+    """The `dual` or `primal` QP over gold and the support vectors alone.
+
+    Its optimum lies between `model.dual_` and `model.primal_`. A loaded model needs X and Y.
+    """
+    from maxmargin.qp import sizes
+    from maxmargin.qp.program import QP
+    from maxmargin.smo.kernel import explicit_problem
+
+    if form not in ("dual", "primal"):
+        raise ValueError(f"form is {form!r}. Only 'dual' and 'primal' range over outputs.")
+    alphas, problem = model._alphas(), training_problem(model, X, Y)
+    if "expansion_" in vars(model):
+        problem = explicit_problem(problem, model.kernel)
+    inputs, support = problem.inputs, alphas.support
+    per_cell = inputs.feature_entries()[1] / np.maximum(inputs.n_cells, 1)
+    size = float(per_cell[support.example] @ support.cells.sizes)
+    sizes.check_size("restricted", "it has", size, max_size or sizes.MAX_SIZE)
+    return QP(problem, unit_C(alphas), form, max_size=max_size, outputs=support)

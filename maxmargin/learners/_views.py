@@ -1,0 +1,54 @@
+"""The methods that look inside a learner. The work is done in `maxmargin.inspection`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+from maxmargin.inspection._training import NoDuals
+
+if TYPE_CHECKING:
+    from maxmargin.inspection.duals import Duals
+    from maxmargin.inspection.support_vectors import SupportVectors
+    from maxmargin.inspection.verification import Verification
+    from maxmargin.solution import Alphas
+
+
+class Views:
+    """Every learner has these, so that one without duals can say so."""
+
+    @property
+    def support_vectors_(self) -> SupportVectors:
+        """The outputs other than gold whose alpha is positive."""
+        from maxmargin.inspection.support_vectors import support_vectors
+
+        return support_vectors(self)
+
+    def duals(self, i: int, x: Any = None, y: Any = None) -> Duals:
+        """Example i's dual variables. A loaded model needs its x and y for lambda and nu."""
+        from maxmargin.inspection.duals import example_duals
+
+        return example_duals(self, i, x, y)
+
+    def iter_duals(self, X: Any = None, Y: Any = None) -> Iterator[Duals]:
+        """Each example's `duals` in turn. A loaded model needs its training examples.
+
+        With `coef_`, their lambda and nu are a feasible point of the `compact` QP, and their mu
+        one of `compact-dual`. Neither QP is built.
+        """
+        from maxmargin.inspection.duals import each_duals
+
+        return each_duals(self, X, Y)
+
+    def verify(self, X: Any = None, Y: Any = None, *, tol: float | None = None) -> Verification:
+        """Checks w and the alphas afresh on the training examples, to the model's own `tol`."""
+        from maxmargin.inspection.verification import verify_model
+
+        return verify_model(self, X, Y, tol)
+
+    def _alphas(self) -> Alphas:
+        raise NoDuals(
+            f"{type(self).__name__} has no dual variables or support vectors. Train a "
+            "StructuredSVM for those. explain, predict_confidence and "
+            "inspection.largest_weights work for every learner."
+        )
