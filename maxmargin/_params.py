@@ -44,7 +44,16 @@ class Params(Saveable):
         return f"{type(self).__name__}({', '.join(shown)})"
 
     def _learnt(self) -> dict[str, Any]:
-        return {k: v for k, v in vars(self).items() if k.endswith("_") and not k.endswith("__")}
+        return self._learnt_among(vars(self))
+
+    @classmethod
+    def _learnt_among(cls, values: dict[str, Any]) -> dict[str, Any]:
+        arguments = parameter_names(cls)  # One of these may be called `lambda_`.
+        return {
+            name: value
+            for name, value in values.items()
+            if name.endswith("_") and not name.endswith("__") and name not in arguments
+        }
 
     def _unfitted(self) -> Self:
         """A copy with the same arguments that has learnt nothing."""
@@ -58,7 +67,7 @@ class Params(Saveable):
 
     @classmethod
     def _restored(cls, saved: dict[str, Any]) -> Self:
-        learnt = {k: v for k, v in saved.items() if k.endswith("_") and not k.endswith("__")}
+        learnt = cls._learnt_among(saved)
         restored = cls(**{k: v for k, v in saved.items() if k not in learnt})
         vars(restored).update(learnt)
         return restored

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from numbers import Real
 from typing import Any
 
@@ -36,7 +36,8 @@ def explicit_inputs(task: Any, X: Sequence[Any], learn: bool) -> Inputs:
             if key not in pool:
                 pool[key] = Decoder(structure)
             decoders.append(pool[key])
-            features = task.features(x) if hasattr(task, "features") else x
+            own = hasattr(task, "features")
+            features = _gathered(task.features(x) if own else x)
             dicts = _as_dicts(features, structure)
             if named is not None and named != (dicts is not None):
                 kind = "dicts" if named else "rows of numbers"
@@ -45,9 +46,7 @@ def explicit_inputs(task: Any, X: Sequence[Any], learn: bool) -> Inputs:
             if dicts is not None:
                 pieces.append(_named_rows(dicts, structure, columns, learn))
                 continue
-            rows = _numeric_rows(
-                features, structure, "its features" if x is not features else f"X[{i}]"
-            )
+            rows = _numeric_rows(features, structure, f"features(X[{i}])" if own else f"X[{i}]")
             if width is not None and rows.shape[1] != width:
                 others = "example 0 has" if learn else "the model was trained on"
                 raise ValueError(
@@ -75,6 +74,15 @@ def _checked_structure(structure: Any) -> Structure:
     if not hasattr(structure, "n_parts"):
         raise TypeError(f"{type(structure).__name__} has no n_parts. Set it in __init__.")
     return structure
+
+
+def _gathered(features: Any) -> Any:
+    """Lists what a generator yields, and stacks sparse rows that come one for each part."""
+    if isinstance(features, Iterator):
+        features = list(features)
+    if isinstance(features, list | tuple) and features and all(map(sparse.issparse, features)):
+        return sparse.vstack([row.reshape((1, -1)) if row.ndim == 1 else row for row in features])
+    return features
 
 
 def _as_dicts(features: Any, structure: Structure) -> list[Mapping[Any, Any]] | None:

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
@@ -49,6 +50,10 @@ class Task(Params):
     def show(self, x: Any, y: Any) -> str:
         """An output in the task's own terms, on one or more lines. x is None if not at hand."""
         return str(y.tolist() if isinstance(y, np.ndarray) else y)
+
+    def __sklearn_clone__(self) -> Self:
+        # Not by the constructor: a subclass may keep its arguments under other names.
+        return copy.deepcopy(self._unfitted())
 
     # What built-in tasks override. All that a task learns goes in attributes whose names end in
     # an underscore: those are saved, and `classes_` is the model's too. Errors name the example.

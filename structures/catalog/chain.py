@@ -14,6 +14,7 @@ from scipy import sparse
 from structures._arguments import whole_number
 from structures._derived import no_output_left
 from structures._names import LazyNames
+from structures._saving import is_ours
 from structures.base import Structure
 from structures.catalog import _chain_loops as loops
 from structures.decoder import Decoder
@@ -135,6 +136,8 @@ class Chain(Structure):
         return np.empty(0), _chain_polytope.eq_duals(self, self._flat_scores(scores))
 
     def _key(self) -> Hashable:
+        if not is_ours(type(self)):
+            return id(self)
         allowed = None if self.allowed is None else self.allowed.tobytes()
         return id(type(self)), self.n, self.n_labels, self.order, allowed
 

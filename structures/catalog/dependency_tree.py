@@ -12,6 +12,7 @@ from scipy import sparse
 
 from structures._arguments import whole_number
 from structures._names import LazyNames
+from structures._saving import is_ours
 from structures.base import Structure
 from structures.catalog._dependency_arcs import LISTED, PARTS, TIED, Arcs, shape_fault
 from structures.decoder import Decoder
@@ -150,6 +151,8 @@ class DependencyTree(Structure):
         return log_partition, marginals
 
     def _key(self) -> Hashable:
+        if not is_ours(type(self)):
+            return id(self)
         allowed = None if self.allowed is None else self.allowed.tobytes()
         return (
             type(self).__name__,

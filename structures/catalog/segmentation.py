@@ -11,6 +11,7 @@ from scipy import sparse
 from structures._arguments import whole_number
 from structures._hypergraph_forest import Edge
 from structures._names import LazyNames
+from structures._saving import is_ours
 from structures.catalog import _segmentation_loops as loops
 from structures.catalog.chain import MAX_ENTRIES
 from structures.decoder import Decoder
@@ -81,6 +82,8 @@ class Segmentation(DynamicProgram):
         return self.encode(output)
 
     def _key(self) -> Hashable:
+        if not is_ours(type(self)):
+            return id(self)
         return id(type(self)), self.n, self.n_labels, self._limits.tobytes()
 
     def _edges(self) -> Iterator[Edge]:
