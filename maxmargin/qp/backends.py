@@ -1,7 +1,9 @@
 """Hands a QP to OSQP, Clarabel or one of cvxpy's solvers. Nothing they say is taken on trust."""
 
+import io
 import warnings
 from collections.abc import Iterator
+from contextlib import redirect_stdout
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -125,7 +127,8 @@ class Backends:
             solver.update_settings(eps_abs=accuracy, eps_rel=accuracy, max_iter=steps)
             if seconds is not None:
                 solver.update_settings(time_limit=max(seconds, 1e-6))
-            found = solver.solve(raise_error=False)
+            with redirect_stdout(io.StringIO()):  # Its polishing prints even when told not to.
+                found = solver.solve(raise_error=False)
             steps -= found.info.iter
             seconds = None if seconds is None else seconds - found.info.run_time
             status = Status.MAX_ITER if steps <= 0 and self.max_iter else Status.INACCURATE

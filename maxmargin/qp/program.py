@@ -24,6 +24,7 @@ from structures._saving import is_ours
 from structures.decoder import Decoder
 
 FORMS = ("primal", "dual", "compact", "compact-dual")
+_FAILED_GAP = 1e-2  # past which a back end did more than lose digits
 
 
 def build_qp(
@@ -100,7 +101,7 @@ class QP:
         outputs: Support | None = None,
     ) -> None:
         _check_form(form)
-        self.form, self._relax = form, relax
+        self.form, self._relax, self._whole = form, relax, outputs is None
         self._limit = sizes.MAX_SIZE if max_size is None else float(max_size)
         self._problem, budget = problem, problem.budget(checked_C(C))
         self._form: Form
@@ -179,17 +180,42 @@ class QP:
                     LocalEngine(form.problem, form.budget, form.relaxes, 0), Settings(max_iter=128)
                 )
         assert best is not None
-        solution = best[0]
+        last_status, (solution, attempt) = attempt.status, best
+        unlimited = max_iter is None and max_time is None
+        if backend == "auto" and solution.status == Status.INACCURATE and unlimited and self._whole:
+            solution, attempt = self._refined(engine, solution, attempt, tol)
         if solution.relaxed and not self._relax:
             raise ValueError(self._fractional(solution))
         if solution.status != Status.OPTIMAL:
-            solution.status = attempt.status
+            solution.status = last_status
         assert solution.alphas is not None
         inputs = self._problem.inputs
         solution.alphas = replace(solution.alphas, decoders=inputs.decoders, which=inputs.which)
         bounds = solution.primal, solution.dual, solution.gap
         solution.history = [Pass(1, time.monotonic() - start, *bounds, True)]
-        return best
+        return solution, attempt
+
+    def _refined(
+        self, engine: LocalEngine, solution: Solution, attempt: Attempt, tol: float
+    ) -> tuple[Solution, Attempt]:
+        """Goes on by pair steps from a back end's alphas.
+
+        Where C times the squared features is large, w is a small difference of large terms, and
+        the back ends run out of digits. Pair steps keep only the differences.
+        """
+        assert solution.alphas is not None
+        engine.load(solution.alphas.support)
+        refined = solve(engine, Settings(tol=tol, max_iter=128))
+        if refined.gap >= solution.gap:
+            return solution, attempt
+        if solution.gap > _FAILED_GAP:
+            warnings.warn(
+                f"The back ends stopped at a gap of {solution.gap:.2g} on the {self.form} form, so "
+                "smo went on from there. Lower C, or scale the features to about 1.",
+                RuntimeWarning,
+                stacklevel=2,
+            )
+        return refined, attempt._replace(backend=f"{attempt.backend}+smo")
 
     def _certified(self, engine: LocalEngine, attempt: Attempt, tol: float) -> Solution:
         x, y = (np.where(np.abs(v) < 1e100, v, 0.0) for v in (attempt.x, attempt.row_duals))

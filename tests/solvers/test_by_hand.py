@@ -101,3 +101,19 @@ def test_scaling_features_and_C_together_scales_the_objective(scale):
     plain = StructuredSVM(P, tol=1e-8).fit(X, Y)
     scaled = StructuredSVM(P, C=scale**-2, tol=1e-8).fit([x * scale for x in X], Y)
     assert scaled.primal_ * scale**2 == pytest.approx(plain.primal_)
+
+
+@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize(("scale", "C"), [(1e4, 1), (1e4, 1e6), (1e8, np.inf), (1e-8, np.inf)])
+@pytest.mark.filterwarnings("ignore:The back ends stopped")
+def test_the_forms_reach_the_optimum_of_unscaled_features(form, scale, C, capfd):
+    model = one_rival([2 * scale, 5 * scale], C=C, solver=form, tol=1e-7)
+    assert model.status_ == "optimal" and not capfd.readouterr().out
+    assert (model.primal_ * scale**2, model.coef_[0] * scale) == pytest.approx((0.125, 0.5))
+
+
+def test_a_back_end_that_fails_is_not_covered_up():
+    with pytest.warns(RuntimeWarning, match="smo went on"):
+        one_rival([2e8, 5e8], solver="compact-dual")
+    with pytest.warns(ConvergenceWarning, match="inaccurate"):
+        assert one_rival([2e8, 5e8], solver="compact-dual", backend="clarabel").gap_ > 1e-2
