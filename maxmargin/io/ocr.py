@@ -1,12 +1,14 @@
 """The letter file of the OCR benchmark: handwritten words, one 16 by 8 image on each line."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
-from maxmargin.io._reading import BadRecord, Reading, check_length
+from maxmargin.io._reading import BadRecord, Reading, check_length, is_plain_number
 from maxmargin.io.conll import TokenLines
 from maxmargin.io.dataset import Dataset
 from structures.text import Source
@@ -34,7 +36,7 @@ def read_ocr(
     """
     reading = Reading(source, encoding, skip_bad)
     numbers = [k for k, line in enumerate(reading.text.lines, 1) if line.strip(" \t")]
-    lines = [reading.text.lines[k - 1] for k in numbers]
+    lines = [plain_row(reading.text.lines[k - 1]) for k in numbers]
 
     def parse(word: tuple[int, list[list[str]]]) -> tuple[bytes, list[str], int]:
         start, rows = word
@@ -62,6 +64,26 @@ def read_ocr(
         Y=[word[1] for word in words] if labels else None,
         folds=np.array([word[2] for word in words]),
     )
+
+
+def plain_row(line: str) -> str:
+    """A row as it was before a spreadsheet added quotes, commas, or numbers such as 1e+05."""
+    if not any(mark in line for mark in "\"',;.+"):
+        return line
+    cells = line.split()
+    if len(cells) < N_PIXELS:
+        cells = re.split(";" if ";" in line else ",", line)
+    return " ".join(_plain_cell(cell.strip(" \t")) for cell in cells)
+
+
+@lru_cache(maxsize=256)
+def _plain_cell(cell: str) -> str:
+    if len(cell) > 1 and cell[0] == cell[-1] and cell[0] in "\"'":
+        cell = cell[1:-1]
+    number = cell.replace(",", ".")
+    if is_plain_number(number) and abs(value := float(number)) < 1e15 and value.is_integer():
+        return str(int(value))
+    return cell
 
 
 def _words(lines: list[str]) -> Iterator[tuple[int, list[list[str]]]]:

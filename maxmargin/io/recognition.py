@@ -7,6 +7,7 @@ from itertools import islice
 
 from maxmargin.io._reading import NUMBER, filled_lines
 from maxmargin.io.conll import column_splitter, sample_rows
+from maxmargin.io.ocr import plain_row
 from maxmargin.metrics._spans import marks_spans
 from structures.text import Source, Text, fields, read_text, shown
 
@@ -23,6 +24,7 @@ FORMATS = {
 
 _FEATURE = re.compile(rf".+=.*|.+:{NUMBER}|__[BE]OS__|[-+]?[0-9]*\.[0-9]+")
 _SVMLIGHT = re.compile(r"(?:[^\s:(]++[ \t]++){0,9}(?:qid|[0-9]++):[^\s,;]++(?:\s|$)")
+_LETTER = re.compile(r"[0-9]+\s+(\S\s+)?-?[0-9]+(\s+[0-9]+){3}(\s+[01]){128}\s*$")
 
 
 def recognise(source: Source, task: str, encoding: str | None = None) -> str:
@@ -118,8 +120,9 @@ def _unmistakable(text: Text, lines: list[str]) -> str | None:
         return "qid"
     if _most(lines, re.compile(r"[0-9]+[ \t]*\|\|\|.*\|\|\|").match):
         return "nbest"
-    if _most(lines, re.compile(r"[0-9]+\s+(\S\s+)?-?[0-9]+(\s+[0-9]+){3}(\s+[01]){128}$").match):
-        return "ocr" if _are_linked(lines) else None
+    rows = [plain_row(line) if len(line) < 2000 else "" for line in lines]
+    if _most(rows, _LETTER.match):
+        return "ocr" if _are_linked([row for row in rows if row.strip()]) else None
     return "conllu" if is_conllu(text) else None
 
 

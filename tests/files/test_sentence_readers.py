@@ -81,6 +81,31 @@ def test_ocr_is_read_without_its_letters(samples, plain):
     assert plain(io.read_ocr(bare, labels=False).X) == plain(data.X)
 
 
+@pytest.mark.parametrize(
+    ("separator", "spelt"),
+    [
+        ("\t", '"{}"'.format),
+        (",", '"{}"'.format),
+        (";", str),
+        ("\t", lambda cell: cell if cell.isalpha() else f"{int(cell):.2e}"),
+    ],
+)
+def test_ocr_is_the_same_after_a_spreadsheet_saved_it(samples, plain, separator, spelt):
+    clean = io.read_ocr(text(samples["ocr"].text))
+    rows = [line.split() for line in samples["ocr"].text.splitlines()]
+    saved = text(*(separator.join(map(spelt, row)) for row in rows))
+    assert io.recognise(saved, "tag") == "ocr"
+    data = io.read_ocr(saved)
+    assert (plain(data.X), data.Y) == (plain(clean.X), clean.Y)
+    assert data.read_predictions(text(written(data, data.Y))) == data.Y
+
+
+@pytest.mark.parametrize("title", ["My treebank", "Exported on 3 May (draft)"])
+def test_a_title_does_not_turn_conllu_or_trees_into_another_format(samples, title):
+    for name, task in (("conllu", "tag"), ("trees", "parse")):
+        assert io.recognise(text(title, "", samples[name].text), task) == name
+
+
 def test_conllu_ranges_empty_nodes_and_comments_are_written_back_unchanged():
     lines = [
         *("# text = im Haus", word("1-2", "im"), word(1, "in", 3, "case")),

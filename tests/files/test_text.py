@@ -11,7 +11,7 @@ import sys
 import pytest
 
 from structures import FormatError
-from structures.text import Notice, atomic_write, check_writable, read_text, write_text
+from structures.text import Notice, atomic_write, check_writable, read_table, read_text, write_text
 
 
 @pytest.mark.parametrize("pack", [bytes, gzip.compress, bz2.compress, lzma.compress])
@@ -100,3 +100,13 @@ def test_unwritable_paths_are_found_without_writing(tmp_path):
             check_writable(tmp_path / name)
     check_writable(tmp_path / "model")
     assert not os.listdir(tmp_path)
+
+
+def test_a_code_fence_around_a_file_is_dropped():
+    assert read_text(io.StringIO("```text\na b\n```\n")).lines == ["", "a b"]
+
+
+def test_full_width_digits_and_accents_stored_apart_read_as_the_usual_ones():
+    table = read_table(io.StringIO("size,kind\n\uff11\uff12,e\u0301\n\u22123,\xe9\n"))
+    assert [row[1] for row in table.rows] == ["\xe9", "\xe9"]
+    assert [table.number_parser([0])(row[0]) for row in table.rows] == [12, -3]
