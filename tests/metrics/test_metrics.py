@@ -131,3 +131,18 @@ def test_sentence_bleu():
 def test_mismatched_input_is_refused(metric, gold, predicted, message):
     with pytest.raises((ValueError, TypeError), match=message):
         metric(gold, predicted)
+
+
+def test_strict_iob1_keeps_every_legal_span_and_no_piece_of_an_illegal_one():
+    for kinds in itertools.product("OXY", repeat=4):
+        for cuts in itertools.product([False, True], repeat=3):
+            labels, wanted = [], []
+            for at, kind in enumerate(kinds):
+                same = at > 0 and kinds[at - 1] == kind
+                begins = same and cuts[at - 1]
+                labels.append("O" if kind == "O" else f"{'B' if begins else 'I'}-{kind}")
+                if kind != "O":
+                    start = wanted.pop()[0] if same and not begins else at
+                    wanted.append((start, at + 1, kind))
+            assert metrics.spans(labels, True, "IOB1") == wanted
+    assert metrics.spans(["O", "B-X", "I-X"], True, "IOB1") == []
