@@ -1,6 +1,7 @@
 """Settings and fixtures for the whole suite."""
 
 import os
+import time
 from pathlib import Path
 
 # Tests run in parallel processes, so BLAS threads would only compete.
@@ -11,6 +12,8 @@ os.environ.setdefault("MPLBACKEND", "Agg")
 import pytest
 from hypothesis import HealthCheck, settings
 
+from structures.lp._budget import Budget
+
 settings.register_profile(
     "seeded",
     derandomize=True,
@@ -20,6 +23,12 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def budgets_in_cpu_time(monkeypatch):
+    """So that a busy machine cannot turn a proof into "undecided"."""
+    monkeypatch.setattr(Budget, "clock", time.process_time)
 
 
 @pytest.fixture(scope="session")

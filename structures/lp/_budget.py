@@ -10,18 +10,20 @@ from structures.errors import TooLarge
 class Budget:
     """The seconds that are left. `check` raises `TooLarge` once there are none."""
 
+    clock = staticmethod(time.monotonic)
+
     def __init__(self, seconds: float) -> None:
         if not seconds >= 0:
             raise ValueError(f"The time limit must be a number of seconds, but is {seconds}.")
         self.seconds = seconds
-        self._end = time.monotonic() + seconds
+        self._end = self.clock() + seconds
 
     @property
     def left(self) -> float:
-        return max(self._end - time.monotonic(), 0.0)
+        return max(self._end - self.clock(), 0.0)
 
     def check(self) -> None:
-        if time.monotonic() >= self._end:
+        if self.clock() >= self._end:
             raise TooLarge(f"it takes more than the {self.seconds:.3g} seconds allowed")
 
     def share(self, part: float, at_most: float = float("inf")) -> Budget:

@@ -77,17 +77,23 @@ def test_bad_usage_is_one_plain_message(run, line, words):
     assert code == 2 and not out and words in err
 
 
-def test_a_broken_or_endless_answer_does_not_stop_the_others(run):
+def test_an_endless_answer_does_not_stop_the_others(run):
     Path("endless.py").write_text("while True:\n    pass\n")
+    code, out, _ = run("check . --against choice:3 --time-limit 2 --json")
+    answers = {answer["file"]: answer for answer in json.loads(out)["answers"]}
+    assert code == 1 and answers["right.lp"]["verdict"] == "right"
+    assert answers["endless.py"]["verdict"] == "undecided" and "timed out" in out
+
+
+def test_a_broken_answer_does_not_stop_the_others(run):
     Path("quits.py").write_text("import os\nos._exit(0)\n")
     Path("talks.py").write_text("print('hello')\nA_eq, b_eq = [[1, 1, 1]], [1]\n")
-    line = "check . --against choice:3 --time-limit 3 --csv marks.csv --gradescope results.json"
+    line = "check . --against choice:3 --csv marks.csv --gradescope results.json"
     code, out, _ = run(line + " --points 2")
-    assert code == 1 and "2 right, 1 wrong, 2 undecided, 2 error" in out and "hello" not in out
+    assert code == 1 and "2 right, 1 wrong, 1 undecided, 2 error" in out and "hello" not in out
     with open("marks.csv") as file:
         marks = {row["file"]: row for row in csv.DictReader(file)}
     assert marks["wrong.csv"]["findings"] == "admits-invalid"
-    assert "timed out" in marks["endless.py"]["message"]
     results = json.loads(Path("results.json").read_text())
     assert results["score"] == 4
     assert [test["name"] for test in results["tests"] if test["score"]] == ["right.lp", "talks.py"]
