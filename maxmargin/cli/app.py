@@ -22,6 +22,7 @@ _COMMANDS: dict[str, str] = {
     "predict": "predict",
     "eval": "predict",
     "score": "predict",
+    "inspect": "inspect",
     "emit": "emit",
     "check": "check",
     "lp": "lp",

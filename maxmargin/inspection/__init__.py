@@ -3,16 +3,23 @@
 from structures._lazy import lazy_names
 
 _HOMES = {
+    "Table": "tables",
     "SupportVector": "support_vectors",
     "SupportVectors": "support_vectors",
+    "margins": "examples",
+    "suspects": "examples",
     "Duals": "duals",
     "restricted_qp": "duals",
     "verify": "verification",
     "Verification": "verification",
+    "Explanation": "explanations",
+    "largest_weights": "weights",
     "path": "paths",
     "choose_C": "paths",
     "Path": "paths",
-    "Table": "tables",
+    "summary": "summaries",
+    "write_html": "page",
+    "plots": "",
 }
 __all__ = list(_HOMES)
 __getattr__ = lazy_names(__name__, _HOMES)

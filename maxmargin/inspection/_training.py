@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from maxmargin.io.user_code import UserCode
 from maxmargin.problem.inputs import Inputs
 from maxmargin.problem.naming import numbered_from
 from maxmargin.problem.problem import Problem, as_examples, count, make_problem
@@ -16,6 +17,7 @@ from maxmargin.smo.restricted import differences
 from maxmargin.solution import Alphas, Support
 
 _CHUNK = 4096  # outputs whose features are held at once
+_SAMPLED = 12
 _SAME = 1e-4  # of the scores, within which a recomputed margin is the saved one
 
 
@@ -105,6 +107,16 @@ def example_problem(model: Any, i: int, x: Any, y: Any) -> Problem | None:
     support = alphas.support.take(np.array(alphas.support.of_example(i), np.int64))
     _check_margins(model, problem, replace(support, example=support.example - i), i)
     return problem
+
+
+def check_sample(model: Any, X: Any, Y: Any) -> None:
+    """A quick test that these are the training examples, on a few spread over them."""
+    n = count(X)
+    check_count(model._alphas(), n)
+    if isinstance(model.loss, UserCode):  # Encoding them would need it.
+        return
+    for i in np.unique(np.linspace(0, n - 1, _SAMPLED).astype(int)).tolist():
+        example_problem(model, i, one_input(X, i), one_input(Y, i))
 
 
 def margins(inputs: Inputs, support: Support, w: np.ndarray) -> np.ndarray:

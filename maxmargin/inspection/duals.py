@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -10,7 +11,7 @@ import numpy as np
 
 from maxmargin.inspection._naming import Namer, task_of
 from maxmargin.inspection._prices import Prices, check_parts
-from maxmargin.inspection._text import escaped, printable
+from maxmargin.inspection._sections import Sections
 from maxmargin.inspection._training import (
     example_index,
     example_problem,
@@ -36,17 +37,17 @@ class Marginal(NamedTuple):
     gold: bool
 
 
-class Duals:
+class Duals(Sections):
     """Example i's dual variables. Each is worked out when it is first read.
 
     `mu` is the sum of alpha z over its outputs, gold included. `row_duals` (lambda) and
     `eq_duals` (nu) are the LP dual of its loss-augmented problem at w, and are not scaled by C.
     """
 
+    _rows_shown = 40
+
     def __init__(self, model: Any, i: int, problem: Problem | None, x: Any) -> None:
-        # A shallow copy, so that fitting the model again cannot change what is read later.
-        self._model = object.__new__(type(model))
-        vars(self._model).update(vars(model))
+        self._model = copy.copy(model)  # Fitting again must not change what is read later.
         self._alphas, self._problem = model._alphas(), problem
         self._namer = Namer(task_of(model), None if x is None else {i: x})
         self._decoder = self._alphas.decoder(i) if problem is None else problem.inputs.decoder(0)
@@ -123,33 +124,34 @@ class Duals:
         with naming(self.example):
             return self._prices.binding
 
-    def __repr__(self) -> str:
-        sections = [
-            f"{title}\n{body.to_text(40) if isinstance(body, Table) else printable(body)}"
-            for title, body in self._sections()
-        ]
-        return "\n\n".join([self._headline(), *sections])
-
-    def _repr_html_(self) -> str:
-        sections = [
-            f"<h4>{title}</h4>"
-            + (body.to_html(40) if isinstance(body, Table) else f"<pre>{escaped(body)}</pre>")
-            for title, body in self._sections()
-        ]
-        return "".join([f"<p>{self._headline()}</p>", *sections])
+    def to_dict(self) -> dict[str, Any]:
+        """What is printed, in full and as plain values. `notes` says why any table is None."""
+        found = {"example": self.example, "slack": self.slack, "gold_alpha": self.gold_alpha}
+        notes, tables = [], {"gold": self._gold_text(), "text": self._namer.text(self.example)}
+        for key, name in (("support_vectors",) * 2, ("mu", "parts"), ("tight_rows",) * 2):
+            try:
+                tables[key] = getattr(self, name).to_dicts()
+            except (ValueError, TypeError) as reason:
+                tables[key] = None
+                notes.append(str(reason))
+        return {**found, **tables, "notes": notes}
 
     def _headline(self) -> str:
         return f"Example {self.example}: slack {self.slack:.6g}, gold's alpha {self.gold_alpha:.6g}"
 
-    def _sections(self) -> Iterator[tuple[str, Table | str]]:
-        if len(gold := self._alphas.gold[self.example]):
-            yield "Gold", self._namer.show(self.example, self._namer.output(self._decoder, gold))
-        yield "Support vectors", self.support_vectors
-        for title, name in (("mu, by part", "parts"), ("lambda and nu, tight rows", "tight_rows")):
-            try:
-                yield title, getattr(self, name)
-            except (ValueError, TypeError) as reason:
-                yield title, f"Not shown. {reason}"
+    def _sections(self) -> list[tuple[str, Any]]:
+        return [
+            ("Gold", self._gold_text),
+            ("Support vectors", lambda: self.support_vectors),
+            ("mu, by part", lambda: self.parts),
+            ("lambda and nu, by tight row", lambda: self.tight_rows),
+        ]
+
+    def _gold_text(self) -> str:
+        i = self.example
+        if i in self._model.skipped_:
+            return "(invalid, and skipped)"
+        return self._namer.show(i, self._namer.output(self._decoder, self._alphas.gold[i]))
 
     @cached_property
     def _gold(self) -> np.ndarray:

@@ -124,7 +124,8 @@ def choose_C(
         scores.append(tried(_rounded(fits.centre * _STEP**k)))
         idle = len(scores) - 1 - int(np.argmax(scores))
         # A flat start says only that C is still too small to matter.
-        if idle >= _PATIENCE and (k >= 2 or scores[-1] < max(scores)):
+        far_enough = k >= (2 if max(scores) > min(scores) else 6)
+        if idle >= _PATIENCE and (far_enough or scores[-1] < max(scores)):
             break
     best = scores[0]
     for k in range(_STEPS_DOWN + 1, _MOST_STEPS + 1) if best > max(scores[1:]) else ():

@@ -5,10 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from maxmargin.inspection._training import NoDuals
 
 if TYPE_CHECKING:
     from maxmargin.inspection.duals import Duals
+    from maxmargin.inspection.explanations import Explanation
     from maxmargin.inspection.support_vectors import SupportVectors
     from maxmargin.inspection.verification import Verification
     from maxmargin.solution import Alphas
@@ -16,6 +19,28 @@ if TYPE_CHECKING:
 
 class Views:
     """Every learner has these, so that one without duals can say so."""
+
+    _gives_probabilities = False
+
+    def explain(self, x: Any, rival: Any = None, *, X: Any = None, Y: Any = None) -> Explanation:
+        """Why the prediction for x beats a rival output, by default the runner-up.
+
+        A loaded model needs its training examples, X and Y, to name the deciding support vectors.
+        """
+        from maxmargin.inspection.explanations import Explanation
+
+        return Explanation(self, x, rival, X, Y)
+
+    def predict_confidence(self, X: Any) -> list[np.ndarray]:
+        """For each input, how sure each decision in its prediction is.
+
+        That is the score lost by the best output that decides otherwise, or for `LogLinear` the
+        decision's probability. There is one for each token, node or word; for each part where
+        outputs are 0/1 arrays; and otherwise for each part of the prediction.
+        """
+        from maxmargin.inspection.confidence import predict_confidence
+
+        return predict_confidence(self, X)
 
     @property
     def support_vectors_(self) -> SupportVectors:

@@ -37,6 +37,8 @@ class LogLinear(Learner):
     array([0.675])
     """
 
+    _gives_probabilities = True
+
     def __init__(
         self,
         task: Any,

@@ -1,0 +1,99 @@
+"""The training examples: where each stands to the margin, and which are probably mislabelled."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from maxmargin._checks import check_count
+from maxmargin.inspection._training import spent
+from maxmargin.inspection.support_vectors import support_vectors
+from maxmargin.inspection.tables import Table
+from maxmargin.solution import Alphas
+
+STANDINGS = ("beyond", "on", "inside", "unused")
+_EXACT = 1e-6
+
+
+class Example(NamedTuple):
+    """`alpha` is the sum over its support vectors."""
+
+    example: int
+    standing: str
+    slack: float
+    alpha: float
+    n_support: int
+    text: str | None
+
+
+class Suspect(NamedTuple):
+    """`differences` are those of the rival that the model prefers most to gold."""
+
+    example: int
+    suspicion: float
+    slack: float
+    differences: str
+    gold: str
+
+
+def margins(model: Any, X: Any = None) -> Table:
+    """Each training example's standing, slack, sum of alpha and number of support vectors.
+
+    An example is `inside` the margin if it has slack, `on` it if it has alpha but no slack, and
+    `beyond` it if it has neither. One that was skipped, or has a weight of 0, is `unused`.
+    """
+    namer, alphas = support_vectors(model, X)._namer, model._alphas()
+    support, budget, n = alphas.support, alphas.budget, len(alphas.budget)
+    slack, alpha = np.asarray(model.slack_), spent(support, n)
+    # An inexact fit leaves a little slack on examples that are on the margin. Their gold still
+    # holds some alpha, which an example inside has none of.
+    full, unit = alpha >= budget * (1 - _EXACT), float(support.loss.mean()) if len(support) else 1.0
+    inside = slack > unit * np.where(full, _EXACT, np.clip(model.gap_**0.5, _EXACT, 0.25))
+    on = alpha > 1e-9 * alpha.max(initial=0)
+    arrays: dict[str, Any] = {
+        "example": np.arange(n),
+        "standing": np.select([budget == 0, inside, on], ["unused", "inside", "on"], "beyond"),
+        "slack": slack,
+        "alpha": alpha,
+        "n_support": np.bincount(support.example, minlength=n),
+    }
+
+    def example(i: int) -> Example:
+        return Example._make([*(column[i].item() for column in arrays.values()), namer.text(i)])
+
+    return Table(Example._fields, example, n, arrays)
+
+
+def suspects(model: Any, k: int | None = None, X: Any = None) -> Table:
+    """The training examples most likely to be mislabelled, the likeliest first.
+
+    A wrong label shows as slack where the model could not fit it, and as alpha on rivals of high
+    loss where it could. `suspicion` is the slack plus the alpha-weighted mean loss, over the size
+    of the gold output, so that long examples do not crowd out short ones.
+    """
+    vectors, alphas = support_vectors(model, X), model._alphas()
+    support, n = alphas.support, len(alphas.budget)
+    total = spent(support, n)
+    budget = np.where(np.isinf(alphas.budget), total.max(initial=0), alphas.budget)
+    held = np.flatnonzero(total > 0)
+    mean_loss = np.bincount(support.example, support.alpha * support.loss, n)[held] / budget[held]
+    slack = np.nan_to_num(np.asarray(model.slack_)[held], posinf=0.0)
+    suspicion = (slack + mean_loss) / np.maximum(_sizes(alphas)[held], 1)
+
+    def suspect(j: int) -> Suspect:
+        i = int(held[j])
+        rival = vectors[min(support.of_example(i), key=support.margin.__getitem__)]
+        gold = vectors._namer.show(i, rival.gold)
+        return Suspect(i, float(suspicion[j]), float(slack[j]), rival.differences, gold)
+
+    arrays = {"example": held, "suspicion": suspicion, "slack": slack}
+    table = Table(Suspect._fields, suspect, len(held), arrays).sort("suspicion", descending=True)
+    return table[: None if k is None else check_count("k", k, 0)]
+
+
+def _sizes(alphas: Alphas) -> np.ndarray:
+    """How many of each gold output's cells bear the loss."""
+    owner, cells = alphas.gold.owners(), alphas.gold.flat
+    low, high = np.array([decoder.loss_cells for decoder in alphas.decoders])[alphas.which].T
+    return np.bincount(owner, (cells >= low[owner]) & (cells < high[owner]), len(alphas.gold))

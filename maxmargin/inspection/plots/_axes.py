@@ -1,0 +1,31 @@
+"""What the plots share."""
+
+from typing import Any
+
+from maxmargin.inspection._text import printable, shortened
+
+BLUE, ORANGE, GREEN, RED, GREY = "#0072b2", "#e69f00", "#009e73", "#d55e00", "#777777"
+STANDING_COLOURS = {"beyond": GREEN, "on": BLUE, "inside": ORANGE}
+
+
+def axes(ax: Any, size: tuple[float, float] = (6, 4), **options: Any) -> Any:
+    if ax is not None:
+        return ax
+    try:
+        from matplotlib import pyplot
+    except ImportError:
+        raise ImportError("Plots need matplotlib: pip install 'maxmargin[plot]'.") from None
+    return pyplot.figure(figsize=size, layout="constrained").add_subplot(**options)
+
+
+def literal(text: Any, width: int = 28) -> str:
+    """Users' text as a label. Matplotlib would read what is between dollar signs as maths."""
+    return shortened(printable(str(text)).replace("\n", " "), width).replace("$", r"\$")
+
+
+def legend_below(*all_axes: Any) -> None:
+    """One legend for twin axes, where it hides nothing."""
+    handles = [handle for ax in all_axes for handle in ax.get_legend_handles_labels()[0]]
+    if handles:
+        place = {"loc": "upper center", "bbox_to_anchor": (0.5, -0.17)}
+        all_axes[0].legend(handles=handles, ncols=min(len(handles), 4), frameon=False, **place)
