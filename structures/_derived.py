@@ -10,12 +10,14 @@ import heapq
 import itertools
 import math
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy import sparse
 
 from structures._arguments import whole_number
+from structures._dominant import search_past_dominant
 from structures._saving import is_ours
 from structures.base import Structure
 from structures.errors import TooLarge
@@ -47,7 +49,7 @@ def searcher(structure: Structure) -> Search:
         z = Structure._indicator(structure, z)
         return z if z[scores == np.inf].all() and not z[scores == -np.inf].any() else None
 
-    return search
+    return partial(search_past_dominant, search)
 
 
 def topk(structure: Structure, scores: np.ndarray, k: int) -> list[np.ndarray]:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from scipy import sparse
 
+from structures._dominant import search_past_dominant
 from structures._rows import TOLERANCE, broken_rows, describe_break, implied_upper
 from structures.lp.highs import Model, Result, SolverFailed, row_scales
 
@@ -89,6 +90,9 @@ class IntegerSearch:
 
     def best(self, scores: np.ndarray) -> np.ndarray | None:
         """The best 0/1 point, if there is one. -inf forbids a part, and +inf demands it."""
+        return search_past_dominant(self._best, scores)
+
+    def _best(self, scores: np.ndarray) -> np.ndarray | None:
         from structures.lp.simplex import search
 
         loop = self.polytope._simplex(relax=False)
