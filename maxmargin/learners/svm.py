@@ -13,6 +13,7 @@ import numpy as np
 
 from maxmargin._threads import count_threads
 from maxmargin.inspection._training import NoDuals, Training
+from maxmargin.learners._exactness import missed_output, without_primal
 from maxmargin.learners._progress import Progress
 from maxmargin.learners.base import Learner, warn_unconverged
 from maxmargin.problem.problem import Problem, as_pairs, checked_C
@@ -163,6 +164,8 @@ class StructuredSVM(Learner):
                 solution = kernel.solve_qp() if kernel else self._solve_qp(problem)
                 progress(solution.history[-1])
         solution = kernel.finish(solution) if kernel else solution
+        if missed_output(solution):
+            solution = without_primal(solution)
         self.solution_, self.coef_ = solution, solution.weights
 
     def _kernel_fit(self, problem: Problem, budget: np.ndarray, dev: bool) -> KernelFit | None:
@@ -254,7 +257,9 @@ class StructuredSVM(Learner):
         }.get(self.status_)
         for caveat in vars(self).get("caveats_", ()):
             warn_unconverged(caveat)
-        if advice and self.dual_ > -np.inf:
+        if missed := missed_output(self.solution_):
+            warn_unconverged(missed)
+        elif advice and self.dual_ > -np.inf:
             warn_unconverged(
                 f"Training stopped ({self.status_}) at a gap of {self.gap_:.2g}, where tol is "
                 f"{self.tol:g}. The model is usable, and its certificate holds. {advice}"

@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 from scipy import sparse
 from sklearn.base import clone
+from sklearn.exceptions import ConvergenceWarning
 
 from maxmargin import StructuredSVM, Task, load
-from structures import Chain, Choice, DependencyTree, Segmentation
+from structures import Chain, Choice, DependencyTree, Matching, Segmentation, Structure
 
 
 @pytest.mark.parametrize(
@@ -50,3 +51,24 @@ def test_sparse_rows_may_come_one_for_each_part():
     dense = StructuredSVM(Choice(3)).fit(X, Y)
     task = Task(Choice(3), lambda x: [sparse.csr_matrix(row) for row in x])
     assert StructuredSVM(task).fit(X, Y).coef_ == pytest.approx(dense.coef_)
+
+
+def test_a_greedy_argmax_gets_no_certificate(tmp_path):
+    class Greedy(Structure):
+        n_parts = 9
+
+        def argmax(self, scores):
+            scores, z = scores.reshape(3, 3).copy(), np.zeros((3, 3))
+            for worker in range(3):
+                job = scores[worker].argmax()
+                z[worker, job], scores[:, job] = 1, -np.inf
+            return z.ravel()
+
+    random = np.random.default_rng(0)
+    X, Y = random.normal(size=(6, 9, 4)), [np.eye(3)[random.permutation(3)] for _ in range(6)]
+    with pytest.warns(ConvergenceWarning, match="Greedy.argmax is not exact"):
+        model = StructuredSVM(Greedy()).fit(X, [y.ravel() for y in Y])
+    exact = StructuredSVM(Matching(3, 3, perfect=True)).fit(X, Y)
+    assert model.dual_ <= exact.primal_ <= model.primal_ and model.status_ == "inaccurate"
+    model.save(tmp_path / "model")
+    assert load(tmp_path / "model", task=Greedy()).gap_ == 1
