@@ -211,10 +211,15 @@ class Learner(Views, Params):
         return "coef_" in vars(self)
 
     def __sklearn_tags__(self) -> Any:
-        from sklearn.utils import InputTags, Tags, TargetTags
+        from sklearn.utils import ClassifierTags, InputTags, Tags, TargetTags
 
+        from maxmargin.tasks.multiclass import Multiclass
+
+        # scikit-learn stratifies the folds of a classifier, which matters for sorted rows.
+        classifies = isinstance(self.task, Multiclass)
         return Tags(
-            estimator_type=None,
+            estimator_type="classifier" if classifies else None,
+            classifier_tags=ClassifierTags() if classifies else None,
             target_tags=TargetTags(required=True),
             input_tags=InputTags(sparse=True),
         )

@@ -10,7 +10,7 @@ from sklearn.exceptions import ConvergenceWarning, NotFittedError
 from sklearn.model_selection import GridSearchCV, cross_val_score
 
 from maxmargin import Hamming, StructuredSVM, Task
-from maxmargin.tasks import Tagging
+from maxmargin.tasks import Multiclass, Tagging
 from tests.solvers.small import Listed, assignment, examples, objective, optimum, points, tagged
 
 OUTPUTS = points(assignment(3))
@@ -152,3 +152,10 @@ def test_progress_goes_to_standard_error(capsys):
     out, err = capsys.readouterr()
     assert not out and err.split()[2:5] == ["primal", "dual", "gap"]
     assert len(err.splitlines()) == 1 + model.n_iter_
+
+
+def test_folds_of_sorted_classes_are_stratified():
+    y = np.repeat(["a", "b", "c"], 6)
+    X = np.repeat(np.eye(3), 6, axis=0)
+    for scoring in (None, "f1_macro"):
+        assert cross_val_score(StructuredSVM(Multiclass()), X, y, cv=3, scoring=scoring).min() == 1
