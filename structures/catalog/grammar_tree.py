@@ -46,10 +46,9 @@ class GrammarTree(DynamicProgram):
     (S (S (S a) (S a)) (S a))
     """
 
-    def __init__(self, n: int, grammar: Grammar, words: Sequence[Any] | None = None) -> None:
+    def __init__(self, n: int, grammar: Any, words: Sequence[Any] | None = None) -> None:
         self.n = whole_number(n, "n", 1)
-        if not isinstance(grammar, Grammar):
-            raise TypeError(f"grammar is {type(grammar).__name__}. Give Grammar(rules).")
+        grammar = grammar if isinstance(grammar, Grammar) else Grammar(grammar)
         self.grammar, self.words = grammar, _checked_words(words, self.n)
         n, n_spans, n_binary = self.n, self.n * (self.n + 1) // 2, grammar._n_binary
         self._first_rule = n_spans * len(grammar._symbols)

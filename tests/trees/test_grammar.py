@@ -42,6 +42,7 @@ def test_rules_may_be_text_a_list_or_a_dict():
     assert Grammar("S -> S S | a").rules == listed.rules == Grammar({"S": ["S S", ["a"]]}).rules
     assert listed.rules == [("S", ("S", "S"), 0.5), ("S", ("a",), 0.5)]
     assert Grammar(str(listed)).rules == listed.rules
+    assert GrammarTree(3, "S -> S S | a").count() == 2
 
 
 def test_tagged_words_keep_their_text():
