@@ -1,6 +1,7 @@
 """Names that are made only when asked for, since a structure may have millions of parts."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from itertools import product
 from typing import Any
 
 
@@ -22,3 +23,9 @@ class LazyNames(Sequence[str]):
 
     def __repr__(self) -> str:
         return repr(self[:20]) if len(self) <= 20 else f"{repr(self[:20])[:-1]}, ...]"
+
+
+def indexed_names(shape: Sequence[int]) -> Iterator[str]:
+    """`z[0,0]`, `z[0,1]` and so on, in C order."""
+    axes = [list(map(str, range(size))) for size in shape]
+    return (f"z[{','.join(index)}]" for index in product(*axes))

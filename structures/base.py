@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from structures._names import indexed_names
 from structures._saving import Saveable, is_ours
 from structures.errors import InvalidOutput
 
@@ -33,7 +34,7 @@ class Structure(Saveable):
     @cached_property
     def part_names(self) -> Sequence[str]:
         """A readable name for each part."""
-        return [f"z[{','.join(map(str, index))}]" for index in np.ndindex(self.shape)]
+        return list(indexed_names(self.shape))
 
     def argmax(self, scores: Any) -> np.ndarray:
         """The parts of a best output. Ties break the same way every time."""

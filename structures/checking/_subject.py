@@ -70,6 +70,7 @@ class Subject:
         return CertifiedLP(self.system)
 
     def maximize(self, c: Terms, budget: Budget, within: Restriction | None = None) -> Answer:
+        budget.check()  # The first call also builds the solver.
         return self.solver.maximize(c, budget, within)
 
     def pinned(self, values: Mapping[int, int]) -> Restriction:

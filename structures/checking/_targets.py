@@ -54,7 +54,7 @@ def target_of(against: Any, subject: Subject, budget: Budget) -> Target:
         check_size(against.n_parts)
         if against._solved_by_lp() and not against._gives("outputs"):
             return _Rows(Subject(against, budget))
-        return _Structure(against)
+        return _Structure(against, budget)
     if callable(against) and not isinstance(against, type):
         return _Predicate(against, subject.shape)
     if isinstance(against, Iterable):
@@ -100,9 +100,9 @@ def random_points(subject: Subject, budget: Budget, n_trials: int = 200) -> Iter
 
 
 class _Structure(Target):
-    def __init__(self, structure: Structure) -> None:
+    def __init__(self, structure: Structure, budget: Budget) -> None:
         self._structure, self.n_parts = structure, structure.n_parts
-        self.names, self.named = list(structure.part_names), has_names(structure)
+        self.names, self.named = list(budget.over(structure.part_names)), has_names(structure)
         # The inherited `count` lists the outputs, with no regard for the budget.
         if structure._gives("count"):
             with suppress(TooLarge):

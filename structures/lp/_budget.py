@@ -3,8 +3,12 @@
 from __future__ import annotations
 
 import time
+from collections.abc import Iterable, Iterator
+from typing import TypeVar
 
 from structures.errors import TooLarge
+
+T = TypeVar("T")
 
 
 class Budget:
@@ -25,6 +29,12 @@ class Budget:
     def check(self) -> None:
         if self.clock() >= self._end:
             raise TooLarge(f"it takes more than the {self.seconds:.3g} seconds allowed")
+
+    def over(self, items: Iterable[T]) -> Iterator[T]:
+        """The items, with a check before each."""
+        for item in items:
+            self.check()
+            yield item
 
     def share(self, part: float, at_most: float = float("inf")) -> Budget:
         """A budget for one step, which leaves the rest for the others."""

@@ -1,8 +1,11 @@
 """Between polytopes, whose variables are never negative, and linear programs."""
 
+from itertools import zip_longest
+
 import numpy as np
 from scipy import sparse
 
+from structures._names import indexed_names
 from structures.base import Structure
 from structures.lp._arguments import distinct
 from structures.lp._solving import row_signs
@@ -12,7 +15,8 @@ from structures.polytope import Polytope
 
 def has_names(structure: Structure) -> bool:
     """Whether the parts have names of their own, rather than those made from the shape."""
-    return list(structure.part_names) != vars(Structure)["part_names"].func(structure)
+    pairs = zip_longest(structure.part_names, indexed_names(structure.shape))
+    return any(own != plain for own, plain in pairs)
 
 
 def program_of(structure: Structure) -> LinearProgram:

@@ -55,11 +55,7 @@ class System:
 
     @classmethod
     def of_rows(cls, rows: Iterable[Row], signed: list[bool], budget: Budget) -> System:
-        constraints = []
-        for row in rows:
-            budget.check()
-            constraints.append(Constraint.of_row(row))
-        return cls(constraints, signed)
+        return cls([Constraint.of_row(row) for row in budget.over(rows)], signed)
 
     @classmethod
     def of_program(cls, lp: LinearProgram, budget: Budget) -> System:

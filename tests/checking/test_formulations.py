@@ -10,6 +10,7 @@ import pytest
 
 import structures as st
 from structures import Polytope, check, check_sizes
+from structures._names import LazyNames
 
 TRIANGLE = [[1, 1, 0], [0, 1, 1], [1, 0, 1]]
 
@@ -350,3 +351,15 @@ def test_knapsack_rows_against_their_own_points():
         A, b = np.r_[rng.uniform(-1, 3, (2, 7)), np.eye(7)], np.r_[rng.uniform(2, 5, 2), np.ones(7)]
         report = check(Polytope(A, b), cube[(cube @ A.T <= b).all(axis=1)])
         assert (report.valid, report.integral) == (True, False)
+
+
+def test_naming_the_wanted_parts_counts_against_the_budget():
+    asked = []
+
+    class Slow(st.Choice):
+        @property
+        def part_names(self):
+            return LazyNames(self.n_parts, lambda k: asked.append(sum(range(10**5))) or f"p{k}")
+
+    report = check(st.Choice(2), Slow(10_000), time_limit=0.2)
+    assert report.valid is None and len(asked) < 10_000
