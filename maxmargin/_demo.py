@@ -1,5 +1,7 @@
 """A tour that needs no download: reading rows of handwritten digits that are all different."""
 
+import subprocess
+import sys
 import time
 from collections.abc import Callable
 
@@ -8,6 +10,8 @@ import numpy as np
 from maxmargin.learners.svm import SOLVERS, StructuredSVM
 from maxmargin.tasks import Multiclass, Task
 from structures import Polytope
+
+_COMPILE_SIMPLEX = "from structures import Polytope; Polytope([[1]], [1]).argmax([1])"
 
 
 def all_different(length: int, n_digits: int = 10) -> Polytope:
@@ -41,9 +45,13 @@ def deal_rows(
 
 def run(say: Callable[[str], None] = print) -> dict[str, object]:
     """Tells the story line by line, and returns its figures."""
-    from sklearn.datasets import load_digits
+    say("The first run compiles the solver, which later runs reuse.\n")
+    # The LP oracle and the solver are compiled apart, so a second core can do one of them.
+    with subprocess.Popen([sys.executable, "-c", _COMPILE_SIMPLEX], stderr=subprocess.DEVNULL):
+        from sklearn.datasets import load_digits
 
-    images, digits = load_digits(return_X_y=True)
+        images, digits = load_digits(return_X_y=True)
+        StructuredSVM(Multiclass()).fit(np.eye(2), [0, 1])
     images, half = images / 16, len(digits) // 2
     train, test = (images[:half], digits[:half]), (images[half:], digits[half:])
     P = all_different(8)
@@ -51,7 +59,7 @@ def run(say: Callable[[str], None] = print) -> dict[str, object]:
     say("    sum over d of z[p,d]  = 1    for each position p")
     say("    sum over p of z[p,d] <= 1    for each digit d,    and z >= 0\n")
     say(f"That is {len(P.b) + len(P.b_eq)} rows over {P.n_parts} parts, for 1,814,400 outputs.")
-    say("The first run also compiles the solver, which later runs reuse.\n")
+    say("")
 
     say("1. Five solvers, one optimum (6 rows of 3 digits from 0 to 3, few enough to list)\n")
     say(f"    {'solver':<14}{'dual':>11}{'primal':>11}{'gap':>10}")

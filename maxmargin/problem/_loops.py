@@ -65,11 +65,22 @@ class Targets(NamedTuple):
     values: np.ndarray
 
 
+@jit(**INNER)
+def _clear(array: np.ndarray) -> None:
+    for k in range(len(array)):
+        array[k] = 0.0
+
+
+@jit(fastmath={"contract"}, **INNER)
+def _add_scaled(array: np.ndarray, factor: float, other: np.ndarray) -> None:
+    for k in range(len(array)):
+        array[k] += factor * other[k]
+
+
 @jit(fastmath=REORDER, **BARE)
 def fill_table(p: Packed, i: int, w: np.ndarray, table: np.ndarray) -> None:
     indptr, indices, values = p.indptr, p.indices, p.values
-    for cell in range(p.n_cells[i]):
-        table[cell] = 0.0
+    _clear(table[: p.n_cells[i]])
     for b in range(len(p.blocks)):
         kind, n_labels, start = p.blocks[b, KIND], p.blocks[b, LABELS], p.blocks[b, WEIGHTS]
         shift, count = p.blocks[b, VALUES], p.places[i, b, COUNT]
@@ -78,8 +89,7 @@ def fill_table(p: Packed, i: int, w: np.ndarray, table: np.ndarray) -> None:
             row = p.places[i, b, FIRST] + site
             out = p.places[i, b, OFFSET] + site * n_labels
             if kind == CONSTANT:
-                for label in range(n_labels):
-                    table[at(out + label)] += w[at(start + label)]
+                _add_scaled(table[out : out + n_labels], 1.0, w[start:])
             elif kind == GRAM:
                 for label in range(n_labels):
                     table[at(out + label)] += w[at(start + label * p.blocks[b, SITES] + row)]
@@ -103,18 +113,26 @@ def fill_table(p: Packed, i: int, w: np.ndarray, table: np.ndarray) -> None:
                     done += width
 
 
-@jit(fastmath=REORDER, forceinline=True, **INNER)
+@jit(fastmath={"contract"}, forceinline=True, **INNER)
 def _dot(p: Packed, b: int, row: int, w: np.ndarray, start: int) -> float:
     """A row times the column of weights that begins at `start`."""
     n_labels, shift = p.blocks[b, LABELS], p.blocks[b, VALUES]
-    total = 0.0
+    k, end = p.indptr[at(row)], p.indptr[at(row + 1)]
+    # Two sums hide the wait for each addition. Vector gathers are no faster, and branch more.
+    even = odd = 0.0
     if p.blocks[b, KIND] == BINARY:
-        for k in range(p.indptr[row], p.indptr[row + 1]):
-            total += w[at(start + p.indices[at(k)] * n_labels)]
-    else:
-        for k in range(p.indptr[row], p.indptr[row + 1]):
-            total += p.values[at(shift + k)] * w[at(start + p.indices[at(k)] * n_labels)]
-    return total
+        while k + 1 < end:
+            even += w[at(start + p.indices[at(k)] * n_labels)]
+            odd += w[at(start + p.indices[at(k + 1)] * n_labels)]
+            k += 2
+        return even + odd + (w[at(start + p.indices[at(k)] * n_labels)] if k < end else 0.0)
+    while k + 1 < end:
+        even += p.values[at(shift + k)] * w[at(start + p.indices[at(k)] * n_labels)]
+        odd += p.values[at(shift + k + 1)] * w[at(start + p.indices[at(k + 1)] * n_labels)]
+        k += 2
+    if k < end:
+        even += p.values[at(shift + k)] * w[at(start + p.indices[at(k)] * n_labels)]
+    return even + odd
 
 
 @jit(fastmath=REORDER, **BARE)
@@ -174,8 +192,10 @@ def spread(
             elif kind == GRAM:
                 to, source = start + label * n_sites, shift + row * n_sites
                 low, high = (first, first + count) if local_only else (0, n_sites)
-                for s in range(low, high):
-                    w[at(to + s)] = keep * (w[at(to + s)] + amount * gram[at(source + s)])
+                if keep == 0.0:
+                    _clear(w[to + low : to + high])
+                else:
+                    _add_scaled(w[to + low : to + high], amount, gram[source + low : source + high])
             elif keep == 0.0:
                 for k in range(indptr[row], indptr[row + 1]):
                     w[at(start + label + indices[at(k)] * n_labels)] = 0.0

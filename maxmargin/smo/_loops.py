@@ -30,7 +30,7 @@ from maxmargin.problem._loops import (
     spread,
 )
 from maxmargin.problem._vectors import prefetch
-from structures._jit import BARE, INNER, REORDER, jit
+from structures._jit import BARE, INNER, jit
 
 INT_AT, REAL_AT, OUTPUTS, CELLS, ENTRIES = range(5)  # columns of `Sets.head`
 DONE, NEEDS_ORACLE, NEEDS_ROOM = range(3)  # why a pass returned
@@ -87,7 +87,7 @@ def _reals(s: Sets, i: int) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndar
     )
 
 
-@jit(**INNER)
+@jit(forceinline=True, **INNER)
 def _fetch_ahead(p: Packed, s: Sets, order: np.ndarray, position: int) -> None:
     """Examples come in random order, so each would otherwise begin with a chain of cache misses."""
     last = len(order) - 1
@@ -107,7 +107,7 @@ def _fetch_ahead(p: Packed, s: Sets, order: np.ndarray, position: int) -> None:
         prefetch(s.reals, s.head[i, REAL_AT] + j)
 
 
-@jit(fastmath=REORDER, **INNER)
+@jit(forceinline=True, **INNER)
 def _products(s: Sets, i: int, scores: np.ndarray, out: np.ndarray) -> None:
     """out[k] = d_k . v, given the scores of the record's cells under v."""
     _, ends, _, slots = _ints(s, i)
@@ -120,7 +120,7 @@ def _products(s: Sets, i: int, scores: np.ndarray, out: np.ndarray) -> None:
         out[k] = total
 
 
-@jit(fastmath=REORDER, **INNER)
+@jit(forceinline=True, **INNER)
 def _combine(p: Packed, s: Sets, x: Scratch, i: int, w: np.ndarray, by: np.ndarray) -> None:
     """w += sum of by[k] d_k."""
     cells, ends, _, slots = _ints(s, i)
@@ -135,7 +135,16 @@ def _combine(p: Packed, s: Sets, x: Scratch, i: int, w: np.ndarray, by: np.ndarr
     spread(p, i, w, cells, net, 1.0, np.bool_(False))
 
 
-@jit(**INNER)
+@jit(forceinline=True, **INNER)
+def _highest(values: np.ndarray, n: int) -> int:
+    best, top = 0, values[0]
+    for k in range(1, n):
+        best = k if values[k] > top else best
+        top = max(top, values[k])
+    return best
+
+
+@jit(forceinline=True, **INNER)
 def _step(p: Packed, s: Sets, x: Scratch, caution: float, i: int, w: np.ndarray) -> None:
     """Pair steps within one example, whose cells' scores are in `x.scores`.
 
@@ -144,34 +153,31 @@ def _step(p: Packed, s: Sets, x: Scratch, caution: float, i: int, w: np.ndarray)
     alpha, _, loss, gram, _ = _reals(s, i)
     n, gradient, moved = len(alpha), x.gradient, x.moved
     _products(s, i, x.scores, gradient)
-    up = 0
     for k in range(n):
         gradient[k], moved[k] = loss[k] - gradient[k], 0.0
-        if gradient[k] > gradient[up]:
-            up = k
-    gap = 0.0
+    up, gap = _highest(gradient, n), 0.0
     for k in range(0 if s.budget[i] < np.inf else 1, n):
         gap += alpha[k] * (gradient[up] - gradient[k])
     if s.budget[i] == np.inf:
         gap += gradient[up] * gradient[up] / max(gram[up * n + up], 1e-300)
     s.seen[i, GAP] = gap
-    if caution == np.inf:
+    if caution == np.inf or gap == 0.0:
         return
 
     enough = -1.0
     for _ in range(2 * (n - 1)):
         # Of the outputs that hold alpha, the one whose exact step gains the most.
         down, gain, size = -1, 0.0, 0.0
-        row = up * n
+        row, top = up * n, gradient[at(up)]
         for k in range(n):
-            slope = gradient[up] - gradient[k]
-            if alpha[k] > 0.0 and slope > 0.0:
-                bend = gram[at(row + up)] + gram[at(k * n + k)] - 2.0 * gram[at(row + k)]
-                bend = caution * max(bend, 0.0)
-                step = alpha[k] if slope >= alpha[k] * bend else slope / bend
-                this = step * (slope - 0.5 * step * bend)
-                if this > gain and step < np.inf:
-                    down, gain, size = k, this, step
+            # Without branches, which would be guessed wrong half the time. A NaN gains nothing.
+            slope = top - gradient[k]
+            bend = gram[at(row + up)] + gram[at(k * n + k)] - 2.0 * gram[at(row + k)]
+            bend = caution * max(bend, 0.0)
+            step = min(slope / bend, alpha[k])
+            this = step * (slope - 0.5 * step * bend)
+            better = this > gain
+            down, gain, size = (k, this, step) if better else (down, gain, size)
         if down < 0:
             break
         alpha[up] += size
@@ -183,11 +189,9 @@ def _step(p: Packed, s: Sets, x: Scratch, caution: float, i: int, w: np.ndarray)
         elif gain < enough:
             break
         size *= caution
-        up = 0
         for k in range(n):
             gradient[k] -= size * (gram[at(row + k)] - gram[at(down * n + k)])
-            if gradient[k] > gradient[up]:
-                up = k
+        up = _highest(gradient, n)
     if enough >= 0.0:
         _combine(p, s, x, i, w, moved)
 
@@ -204,7 +208,7 @@ def revisit(
             _step(p, s, x, caution, i, w)
 
 
-@jit(**INNER)
+@jit(forceinline=True, **INNER)
 def _has_room(s: Sets, x: Scratch, i: int, size: int) -> bool:
     k, entries = s.head[i, OUTPUTS] + 1, s.head[i, ENTRIES] + size
     return (
@@ -271,7 +275,7 @@ def _insert(p: Packed, s: Sets, x: Scratch, i: int, size: int, new_loss: float) 
         gram2[j * n + last] = gram2[last * n + j]
 
 
-@jit(**INNER)
+@jit(forceinline=True, **INNER)
 def _differences(t: Targets, x: Scratch, i: int, count: int) -> int:
     """Puts gold minus the oracle's answer in `x.new_cells`, and returns their number."""
     use, size = x.use, 0
@@ -289,7 +293,7 @@ def _differences(t: Targets, x: Scratch, i: int, count: int) -> int:
     return size
 
 
-@jit(**INNER)
+@jit(forceinline=True, **INNER)
 def _loss_of(t: Targets, x: Scratch, i: int, size: int) -> float:
     """The loss of the output in `x.new_cells`. Gold's is zero, so the differences give it."""
     loss = 0.0
@@ -304,7 +308,7 @@ def _loss_of(t: Targets, x: Scratch, i: int, size: int) -> float:
     return loss
 
 
-@jit(**INNER)
+@jit(forceinline=True, **INNER)
 def _is_new(s: Sets, x: Scratch, i: int, violation: float, scale: float) -> bool:
     """Whether the oracle's output beats all in the working set, by more than rounding."""
     cells, _, idle, _ = _ints(s, i)

@@ -11,7 +11,7 @@ from maxmargin.smo import restricted
 from maxmargin.smo.share import Report, Share
 from maxmargin.solution import Alphas, Support
 
-_MOMENTUM = 0.72
+_MOMENTUM = 0.64
 _MAX_ROUNDS = 12
 
 
