@@ -54,6 +54,8 @@ def polytope(structure: Structure, scores: Any = None, ax: Any = None) -> Any:
     ax = axes(ax, (5.5, 5.5), projection="3d" if n == 3 else None)
     if n == 3 and ax.name != "3d":
         raise ValueError('Three variables need axes made with projection="3d".')
+    if n == 3:
+        ax.view_init(elev=22, azim=18)
     for edge in _edges(P, vertices):
         ax.plot(*edge.T, color=BLUE)
     centre = vertices.mean(axis=0)
