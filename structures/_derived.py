@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 
 MAX_ENUMERATED = 100_000  # outputs that are listed in order to count them or sum over them
 _MAX_ENUMERATED_ENTRIES = 10_000_000  # the same, times the number of parts
+_FEW_OUTPUTS = 2_000  # that are as quick to list as to sample
 
 
 def searcher(structure: Structure) -> Search:
@@ -158,7 +159,7 @@ def _listed(structure: Structure, purpose: str) -> sparse.csr_array:
     """Outputs by parts. Kept on the structure, since training sums over it many times."""
     if "_listed_outputs" not in vars(structure):
         limit = min(MAX_ENUMERATED, _MAX_ENUMERATED_ENTRIES // max(structure.n_parts, 1))
-        hopeless = _surely_more_than(structure, limit)
+        hopeless = surely_more_than(structure, limit)
         every = () if hopeless else itertools.islice(structure.outputs(), limit + 1)
         parts = [np.flatnonzero(z) for z in every]
         if hopeless or len(parts) > limit:
@@ -174,15 +175,42 @@ def _listed(structure: Structure, purpose: str) -> sparse.csr_array:
     return vars(structure)["_listed_outputs"]
 
 
-def _surely_more_than(structure: Structure, limit: int) -> bool:
-    """A quick test by random descents through the splits that `outputs` makes.
+def surely_more_than(structure: Structure, limit: int) -> bool:
+    """Whether there are too many outputs, by tests that take far less time than listing them."""
+    search = searcher(structure)
+    return _runs_deep(search, structure.n_parts, limit) or _seldom_repeats(
+        search, structure.n_parts, limit
+    )
+
+
+def _seldom_repeats(search: Search, n_parts: int, limit: int) -> bool:
+    """The birthday test, on the best outputs for random scores.
+
+    However unevenly they fall, m draws from n outputs repeat at least about m^2 / 2n times. Where
+    that is 30, fewer than 10 repeats have a chance under 1e-4.
+    """
+    if limit < _FEW_OUTPUTS:
+        return False
+    rng, seen = np.random.default_rng(0), set()
+    for n_drawn in range(1, math.isqrt(60 * limit) + 1):
+        z = search(rng.normal(size=n_parts))
+        if z is None:
+            return False
+        seen.add(np.flatnonzero(z).tobytes())
+        if n_drawn - len(seen) >= 10:
+            return False
+    return True
+
+
+def _runs_deep(search: Search, n_parts: int, limit: int) -> bool:
+    """Random descents through the splits that `outputs` makes.
 
     With n outputs a descent passes depth d with chance at most n / 2^d, so a structure within
     the limit fails all five with chance at most 4^-5, and far less when it is well within.
     """
-    search, rng = searcher(structure), np.random.default_rng(0)
+    rng = np.random.default_rng(0)
     for _ in range(5):
-        region = np.zeros(structure.n_parts)
+        region = np.zeros(n_parts)
         z = search(region)
         for _ in range(limit.bit_length() + 2):
             other = None if z is None else _split_off(z, region, search)

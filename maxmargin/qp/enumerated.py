@@ -24,6 +24,7 @@ from maxmargin.qp.form import Form
 from maxmargin.qp.matrices import Constraints, Matrices, Variables
 from maxmargin.smo.restricted import differences
 from maxmargin.solution import Support
+from structures._derived import surely_more_than
 from structures.errors import TooLarge
 
 
@@ -110,10 +111,10 @@ def _all_outputs(form: str, problem: Problem, limit: float) -> Support:
     for d, structure in structures.items():
         room = counts.get(d) or int(min(limit - spent, 2**62) // cost[d])
         with naming(int(examples[first_user[d]])):
-            found = [
-                inputs.decoders[d].cells_of_parts(z) for z in islice(structure.outputs(), room + 1)
-            ]
-        if len(found) > room:
+            hopeless = d not in counts and limit < np.inf and surely_more_than(structure, room)
+            every = () if hopeless else islice(structure.outputs(), room + 1)
+            found = [inputs.decoders[d].cells_of_parts(z) for z in every]
+        if hopeless or len(found) > room:
             size = f"example {examples[first_user[d]]} alone has more than {room:,} outputs"
             raise sizes.refuse(form, size, None, limit)
         spent += 0 if d in counts else len(found) * int(cost[d])

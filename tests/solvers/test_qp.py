@@ -3,10 +3,11 @@
 import highspy
 import numpy as np
 import pytest
+from scipy.optimize import linear_sum_assignment
 
 from maxmargin import StructuredSVM, build_qp
 from maxmargin.tasks import Tagging
-from structures import TooLarge
+from structures import Structure, TooLarge
 from tests.solvers.small import (
     FORMS,
     Listed,
@@ -80,6 +81,22 @@ def test_a_large_qp_is_refused_with_its_size_and_the_way_on(form):
     X, Y = tagged(n=3000, n_labels=26)
     with pytest.raises(TooLarge, match=r"too large: .*\d.*smo.*max_size="):
         build_qp(Tagging(), X, Y, form=form)
+
+
+@pytest.mark.parametrize("form", ["primal", "dual"])
+def test_outputs_that_cannot_be_counted_are_refused_without_listing_them(form):
+    calls = []
+
+    class Assignment(Structure):
+        n_parts = 100
+
+        def argmax(self, scores):
+            calls.append(1)
+            return np.eye(10)[linear_sum_assignment(scores.reshape(10, 10), True)[1]].ravel()
+
+    with pytest.raises(TooLarge, match="example 0 alone has more than 200,000 outputs"):
+        build_qp(Assignment(), [np.ones((100, 1))], [np.eye(10).ravel()], form=form)
+    assert len(calls) < 5000
 
 
 @every_form
