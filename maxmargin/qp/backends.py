@@ -1,9 +1,10 @@
 """Hands a QP to OSQP, Clarabel or one of cvxpy's solvers. Nothing they say is taken on trust."""
 
 import io
+import threading
 import warnings
 from collections.abc import Iterator
-from contextlib import redirect_stdout
+from contextlib import AbstractContextManager, nullcontext, redirect_stdout
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -40,6 +41,12 @@ def checked_backend(backend: Any) -> str:
         others = sorted({solver.lower() for solver in cp.installed_solvers()})
         raise ValueError(f"backend is {backend!r}. Choose auto, or one of {', '.join(others)}.")
     return name
+
+
+def _silenced() -> AbstractContextManager[Any]:
+    """OSQP's polishing prints even when told not to. Threads must not race to swap the stream."""
+    in_main = threading.current_thread() is threading.main_thread()
+    return redirect_stdout(io.StringIO()) if in_main else nullcontext()
 
 
 @dataclass
@@ -127,7 +134,7 @@ class Backends:
             solver.update_settings(eps_abs=accuracy, eps_rel=accuracy, max_iter=steps)
             if seconds is not None:
                 solver.update_settings(time_limit=max(seconds, 1e-6))
-            with redirect_stdout(io.StringIO()):  # Its polishing prints even when told not to.
+            with _silenced():
                 found = solver.solve(raise_error=False)
             steps -= found.info.iter
             seconds = None if seconds is None else seconds - found.info.run_time
