@@ -12,7 +12,9 @@ class Params(Saveable):
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """The constructor's arguments and, if `deep`, theirs as `outer__inner`."""
-        params = {name: vars(self).get(name) for name in parameter_names(type(self))}
+        params: dict[str, Any] = {
+            name: vars(self).get(name) for name in parameter_names(type(self))
+        }
         for name, value in list(params.items()):
             if deep and hasattr(value, "get_params") and not isinstance(value, type):
                 params.update({f"{name}__{k}": v for k, v in value.get_params().items()})

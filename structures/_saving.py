@@ -6,10 +6,14 @@ from functools import cache, cached_property
 from typing import Any, ClassVar, Self
 
 
-@cache
 def parameter_names(cls: type[Any]) -> tuple[str, ...]:
     """The named arguments of a class's constructor."""
-    parameters = list(inspect.signature(cls.__init__).parameters.values())[1:]
+    return _names_after_self(cls.__init__)
+
+
+@cache
+def _names_after_self(method: Callable[..., Any]) -> tuple[str, ...]:
+    parameters = list(inspect.signature(method).parameters.values())[1:]
     return tuple(p.name for p in parameters if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD))
 
 
