@@ -66,7 +66,7 @@ def path(data, options):
     X, Y = ocr(data)["fold 1"]
     model = StructuredSVM(Tagging(bias=False), C=0.1)
     inspection.path(model, X[:50], Y[:50], [0.1, 1])  # Compiles.
-    for low, high in ((0.001, 1), (0.01, 1), (0.01, 10)):
+    for low, high in ((0.01, 0.1), (0.01, 1), (0.001, 1)):
         Cs, start = np.geomspace(low, high, 10), time.process_time()
         passes = sum(model.set_params(C=C).fit(X, Y).n_iter_ for C in Cs)
         cold, start = time.process_time() - start, time.process_time()

@@ -25,10 +25,11 @@ def optimum(point: Point, tol: float, factor: float = 1.0) -> Solution:
 def in_sums(
     support: Support, gold: np.ndarray, budget: np.ndarray, C: float, tol: float
 ) -> Iterator[Finding]:
-    if C == np.inf:
+    if np.inf == C:
         return
     active = budget > 0
     total = (spent(support, len(budget)) + np.nan_to_num(gold))[active]
+    boxed = np.isnan(gold).all() and (support.alpha <= budget[support.example] * (1 + tol)).all()
     if len(total) > 1 and abs(total.sum() - C) <= tol * C:
         yield _slip(
             f"The alphas sum to C = {C:g} over all examples together. They must sum to C within "
@@ -36,12 +37,11 @@ def in_sums(
         )
     elif abs(C - 1) > tol and np.allclose(total, 1, atol=tol, rtol=0):
         yield _slip(f"Each example's alphas sum to 1, not to C = {C:g}. Some texts divide by C.")
-    elif (total > budget[active] * (1 + tol)).any() and np.isnan(gold).all():
-        if (support.alpha <= budget[support.example] * (1 + tol)).all():
-            yield _slip(
-                "Each alpha is at most C, as in a binary SVM. Here an example's rivals share one "
-                "slack, so it is their sum that is at most C."
-            )
+    elif boxed and (total > budget[active] * (1 + tol)).any():
+        yield _slip(
+            "Each alpha is at most C, as in a binary SVM. Here an example's rivals share one "
+            "slack, so it is their sum that is at most C."
+        )
 
 
 def in_scale(w: np.ndarray, from_alphas: np.ndarray, tol: float) -> Iterator[Finding]:

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from itertools import pairwise
 from numbers import Integral
 from typing import Any
 
@@ -121,7 +122,12 @@ def check_sample(model: Any, X: Any, Y: Any) -> None:
 
 def margins(inputs: Inputs, support: Support, w: np.ndarray) -> np.ndarray:
     """w . d for each output."""
-    return np.concatenate([np.empty(0), *(differences(inputs, s) @ w for s in _chunks(support))])
+    return _products(support, lambda i: inputs.table(i, w))
+
+
+def losses(problem: Problem, support: Support) -> np.ndarray:
+    """Each output's loss. Gold's is zero, so the differences give it."""
+    return -_products(support, lambda i: problem.loss.vector(i, problem.inputs.n_cells[i]))
 
 
 def weights_of(inputs: Inputs, support: Support) -> np.ndarray:
@@ -133,6 +139,16 @@ def weights_of(inputs: Inputs, support: Support) -> np.ndarray:
 def spent(support: Support, n: int) -> np.ndarray:
     """Each example's sum of alpha over these outputs."""
     return np.bincount(support.example, support.alpha, n).astype(np.float64)
+
+
+def _products(support: Support, table: Callable[[int], np.ndarray]) -> np.ndarray:
+    """Gold's total over its example's table, minus each output's."""
+    cells, terms = support.cells, np.empty(len(support.values))
+    examples, first = np.unique(support.example, return_index=True)
+    bounds = pairwise([*cells.start[first].tolist(), len(terms)])
+    for i, (start, end) in zip(examples.tolist(), bounds, strict=True):
+        terms[start:end] = table(i)[cells.flat[start:end]]
+    return np.bincount(cells.owners(), terms * support.values, len(support)).astype(np.float64)
 
 
 def _chunks(support: Support) -> Iterator[Support]:
@@ -163,7 +179,7 @@ def _check_gold(alphas: Alphas, problem: Problem, first: int) -> None:
 def _check_margins(model: Any, problem: Problem, support: Support, first: int) -> None:
     inputs, w = model._weighted(problem.inputs)
     error = np.abs(margins(inputs, support, w) - support.margin)
-    size = np.abs(support.margin) + support.loss.max(initial=0) + np.abs(w).max(initial=0)
+    size = np.abs(support.margin).max(initial=0) + support.loss.max(initial=0)
     if len(wrong := np.flatnonzero(error > _SAME * size)):
         raise _another(first + int(support.example[wrong[0]]), "its features differ")
 

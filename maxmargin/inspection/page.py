@@ -23,7 +23,8 @@ from maxmargin.inspection.support_vectors import support_vectors
 from structures.errors import TooLarge
 from structures.text import check_writable, write_text
 
-MAX_TABLE_BYTES = 3_500_000  # Past this, the support vectors with least alpha are left out.
+MAX_TABLE_ROWS = 10_000
+MAX_TABLE_BYTES = 3_500_000  # Past either, the support vectors with least alpha are left out.
 _SHOWN_WHOLE = 500  # support vectors that also carry their whole output
 _LONGEST_TEXT = 2_000
 _TOP = 20
@@ -63,7 +64,8 @@ def write_html(
         for end in ("css", "js")
     )
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
-    policy = f"default-src 'none'; img-src data:; style-src 'unsafe-inline'; script-src 'sha256-{digest}'"
+    policy = "default-src 'none'; img-src data:; style-src 'unsafe-inline'; "
+    policy += f"script-src 'sha256-{digest}'"
     write_text(
         path,
         '<!doctype html>\n<html lang="en"><head><meta charset="utf-8">\n'
@@ -116,7 +118,7 @@ def _vector_table(model: Any, X: Any) -> str:
     vectors = support_vectors(model, inputs_of(model, X)).sort("alpha", descending=True)
     standing, rows, size = margins(model)["standing"].tolist(), [], 0
     examples: dict[int, str] = {}
-    for k, vector in enumerate(vectors):
+    for k, vector in enumerate(vectors[:MAX_TABLE_ROWS]):
         i = vector.example
         if i not in examples:
             examples[i] = f'"{i}":' + _json([standing[i], _text(vectors._namer.text(i) or "")])

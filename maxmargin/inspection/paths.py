@@ -147,7 +147,7 @@ class _Fits:
         self.centre = checked_C(model.C) if model.C not in (None, np.inf) else 1.0
         self._data = *as_pairs(X, Y), sample_weight
         self._dev = None if dev is None else as_pairs(*dev)
-        self._problem = self._dev_inputs = None
+        self._problem = self._dev_inputs = self._engine = None
         if hasattr(model, "_fit_problem"):
             model._check_settings()
             self._problem = model._problem(*self._data)
@@ -163,7 +163,7 @@ class _Fits:
             sizes: Any = float(np.linalg.norm(model.coef_)), None, None
         else:
             start = model.solution_.alphas if "solution_" in vars(model) else None
-            model._fit_problem(self._problem, start)
+            self._engine = model._fit_problem(self._problem, start, engine=self._engine)
             model._warn_if_short()
             sizes = model.solution_.norm, float(model.slack_.sum()), len(model._alphas().support)
         bounds = [getattr(model, name, None) for name in ("primal_", "dual_", "gap_")]

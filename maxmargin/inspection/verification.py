@@ -13,7 +13,7 @@ from maxmargin.inspection import _slips as slips
 from maxmargin.inspection._claims import Claim, read_alphas, read_weights
 from maxmargin.inspection._conditions import Finding, Point, Space
 from maxmargin.inspection._text import escaped, printable
-from maxmargin.inspection._training import margins, training_problem
+from maxmargin.inspection._training import losses, margins, training_problem
 from maxmargin.problem.problem import checked_C, make_problem
 from maxmargin.solution import relative_gap
 from maxmargin.tasks.base import as_task
@@ -115,12 +115,9 @@ def verify_model(model: Any, X: Any = None, Y: Any = None, tol: Any = None) -> V
     tol = max(model.tol, 1e-9) if tol is None else tol
     check_number("tol", tol)
     support = alphas.support
-    loss = [
-        -problem.loss.vector(i, problem.inputs.n_cells[i])[cells] @ excess
-        for k, i in enumerate(support.example.tolist())
-        for cells, excess in [support.difference(k)]
-    ]
-    claim = Claim(replace(support, loss=np.array(loss)), np.full(len(problem), np.nan), [])
+    claim = Claim(
+        replace(support, loss=losses(problem, support)), np.full(len(problem), np.nan), []
+    )
     kernel = model.kernel if "expansion_" in vars(model) else None
     space, relax = Space(problem, kernel), model.relax and model.solver not in ("primal", "dual")
     w = model.coef_ if kernel is None else None
@@ -194,7 +191,7 @@ def _weights_alone(point: Point, C: float, tol: float) -> Verification:
             distance = float(np.linalg.norm(point.w - ours.weights))
             message = (
                 f"No feasible alphas give this w, which is {distance:.4g} from the optimum. It is "
-                f"furthest in w[{k}]: {point.w[k]:.6g}, where the optimum has {ours.weights[k]:.4g}."
+                f"furthest in w[{k}]: {point.w[k]:.6g}, against the optimal {ours.weights[k]:.4g}."
             )
             findings += [Finding("stationarity", None, distance, message)]
             findings += [_wide_gap(primal, ours.dual, tol), *slips.in_sign(point, ours.dual, tol)]

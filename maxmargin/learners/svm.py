@@ -19,7 +19,7 @@ from maxmargin.learners.base import Learner, warn_unconverged
 from maxmargin.problem.problem import Problem, as_pairs, checked_C
 from maxmargin.smo.engine import Engine, LocalEngine
 from maxmargin.smo.solver import Settings, solve
-from maxmargin.smo.warm_start import carry_over
+from maxmargin.smo.warm_start import carry_over, change_budget
 from maxmargin.solution import Alphas, Pass, Solution, Status
 
 if TYPE_CHECKING:
@@ -141,17 +141,24 @@ class StructuredSVM(Learner):
         start: Alphas | None = None,
         dev: tuple[Any, Any] | None = None,
         checkpoint: str | PathLike[str] | None = None,
-    ) -> None:
-        """Solves a problem that `_problem` made, which a path over C can do many times."""
+        engine: Engine | None = None,
+    ) -> Engine | None:
+        """Solves a problem that `_problem` made, which a path over C can do many times.
+
+        Returns an engine that can be given back for another C, if this fit's can.
+        """
         budget = problem.budget(checked_C(self.C))
         kernel = self._kernel_fit(problem, budget, dev is not None)
         with Progress(self.verbose) as progress:
             show = (lambda record: progress(kernel.reported(record))) if kernel else progress
             settings = Settings(self.tol, self.max_iter, self.max_time, show, None, self.patience)
             if self.solver == "smo":
-                engine = kernel.engine() if kernel else self._engine(problem, budget)
-                if start is not None:
-                    engine.load(carry_over(start, problem, budget, self.relax))
+                if isinstance(engine, LocalEngine) and np.inf > self.C:
+                    change_budget(engine, budget)
+                else:
+                    engine = kernel.engine() if kernel else self._engine(problem, budget)
+                    if start is not None:
+                        engine.load(carry_over(start, problem, budget, self.relax))
                 if dev is not None:
                     scorer = kernel.dev_scorer if kernel else self._dev_scorer
                     settings = replace(settings, dev_score=scorer(engine, *as_pairs(*dev)))
@@ -167,6 +174,7 @@ class StructuredSVM(Learner):
         if missed_output(solution):
             solution = without_primal(solution)
         self.solution_, self.coef_ = solution, solution.weights
+        return engine if kernel is None and np.inf > self.C else None
 
     def _kernel_fit(self, problem: Problem, budget: np.ndarray, dev: bool) -> KernelFit | None:
         if self.kernel is None:

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from maxmargin.problem.problem import Problem
+from maxmargin.smo.engine import LocalEngine
 from maxmargin.solution import Alphas, Support
 from structures.decoder import Decoder, repeated
 
@@ -32,13 +33,26 @@ def carry_over(old: Alphas, problem: Problem, budget: np.ndarray, relax: bool) -
         kept[k] = _still_valid(old, k, inputs.decoder(support.example[k]))
 
     support = support.take(np.flatnonzero(kept))
-    was, is_now = old.budget[support.example], budget[support.example]
+    return replace(support, alpha=_rescaled(support, old.budget, budget))
+
+
+def change_budget(engine: LocalEngine, budget: np.ndarray) -> None:
+    """Moves an engine to another C in place, which spares building its working sets again."""
+    sets, outputs = engine.sets, engine.sets.outputs()
+    sets.set_budget(budget, _rescaled(outputs, sets.budget, budget))
+    engine.budget = budget
+    engine.share.unsettle()
+    engine._restart()
+
+
+def _rescaled(support: Support, before: np.ndarray, budget: np.ndarray) -> np.ndarray:
+    was, is_now = before[support.example], budget[support.example]
     finite = np.isfinite(was) & np.isfinite(is_now)
     ratio = np.divide(is_now, was, out=np.ones(len(was)), where=finite)
     # Where gold holds some alpha the example is on the margin, and a larger C changes little.
     spent = np.bincount(support.example, support.alpha, len(budget))[support.example]
     ratio[(spent < was * (1 - 1e-9)) & (ratio > 1)] = 1.0
-    return replace(support, alpha=support.alpha * ratio)
+    return support.alpha * ratio
 
 
 def _same(old: Decoder, new: Decoder) -> bool:

@@ -142,6 +142,13 @@ class WorkingSets:
         at = self._alpha_positions()
         self.sets.reals[at] = self.sets.reals[at + np.repeat(sizes, sizes)] = everything
 
+    def set_budget(self, budget: np.ndarray, alpha: np.ndarray) -> None:
+        """`set_alphas` under a new budget. Earlier solutions keep the old one's array."""
+        self._make_room()  # Threads share out a new `sets` by `used`, which this brings up to date.
+        self.budget = np.array(budget, dtype=np.float64)
+        self.sets = self.sets._replace(budget=self.budget)
+        self.set_alphas(alpha)
+
     def load(self, support: Support) -> None:
         """Starts again from these outputs and alphas, made feasible. w is then out of date."""
         self.clear()

@@ -26,7 +26,8 @@ LABELS = ["=1+1", "<i>A</i>", "$\\no$"]
 DRIVER = """<script>
 const get = id => document.getElementById(id), seen = {};
 const column = k => [...get("vectors").tBodies[0].rows].map(row => row.cells[k].textContent);
-const type = text => { get("search").value = text; get("search").dispatchEvent(new Event("input")); };
+const box = get("search");
+const type = text => { box.value = text; box.dispatchEvent(new Event("input")); };
 seen.alpha = column(2); get("next").click(); seen.next = get("count").textContent;
 const margin = get("vectors").tHead.querySelectorAll("button")[4];
 margin.click(); seen.up = column(4); margin.click(); seen.down = column(4);
@@ -137,10 +138,8 @@ def rendered(path, profile):
     browser = shutil.which("chromium") or shutil.which("chromium-browser")
     if not browser:
         pytest.skip("chromium is not on PATH")
-    flags = (
-        "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking "
-        "--disable-component-update --disable-sync --dump-dom"
-    ).split()
+    flags = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"]
+    flags += ["--disable-background-networking", "--disable-component-update", "--dump-dom"]
     flags += ["--no-sandbox"] * (hasattr(os, "geteuid") and os.geteuid() == 0)
     command = [browser, *flags, f"--user-data-dir={profile}", path.as_uri()]
     return subprocess.run(command, capture_output=True, timeout=180, check=True).stdout.decode()

@@ -59,7 +59,9 @@ def test_suspects_on_ocr(data):
     assert np.isin(inspection.suspects(model, 14)["example"], wrong).mean() >= 0.8
 
 
-@pytest.mark.parametrize("options", [{}, {"kernel": RBF(0.3)}, {"solver": "compact"}])
+@pytest.mark.parametrize(
+    "options", [{}, {"n_jobs": 2}, {"kernel": RBF(0.3)}, {"solver": "compact"}]
+)
 def test_the_path_has_the_optima_of_cold_fits(options):
     (X, Y), dev = tagged(n=8), tagged(seed=1, n=8)
     model = StructuredSVM(Tagging(), tol=1e-6, **options)
@@ -69,6 +71,14 @@ def test_the_path_has_the_optima_of_cold_fits(options):
         cold = StructuredSVM(Tagging(), C=step.C, tol=1e-6, **options).fit(X, Y)
         assert step.primal == warm.primal_ == pytest.approx(cold.primal_, rel=2e-6)
         assert step.score == warm.score(*dev) and warm.verify().ok
+
+
+def test_a_path_may_end_at_the_hard_margin():
+    X, Y = [[1.0, 0], [0, 1]], ["a", "b"]
+    model = StructuredSVM(Multiclass(bias=False), tol=1e-9)
+    assert inspection.path(model, X, Y, [0.1, 1, np.inf])["primal"] == pytest.approx(
+        [0.18, 0.5, 0.5]
+    )
 
 
 @pytest.mark.parametrize("learner", [StructuredSVM, LogLinear])

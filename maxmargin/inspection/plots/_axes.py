@@ -28,4 +28,6 @@ def legend_below(*all_axes: Any) -> None:
     handles = [handle for ax in all_axes for handle in ax.get_legend_handles_labels()[0]]
     if handles:
         place = {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "borderaxespad": 3.6}
-        all_axes[0].legend(handles=handles, ncols=min(len(handles), 4), frameon=False, fontsize=9, **place)
+        all_axes[0].legend(
+            handles=handles, ncols=min(len(handles), 4), frameon=False, fontsize=9, **place
+        )

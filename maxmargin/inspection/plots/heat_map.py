@@ -46,11 +46,13 @@ def mu(duals: Duals, ax: Any = None) -> Any:
     image = ax.imshow(grid.mu, cmap="Blues", vmin=0, vmax=top, aspect="auto")
     ax.figure.colorbar(image, ax=ax, label="mu")
     for row, column in np.argwhere(grid.gold > 0):
-        ax.add_patch(Rectangle((column - 0.5, row - 0.5), 1, 1, fill=False, edgecolor=RED, lw=1.5))
+        ax.add_patch(
+            Rectangle((column - 0.46, row - 0.46), 0.92, 0.92, fill=False, edgecolor=RED, lw=1.5)
+        )
     for axis, names in ((ax.xaxis, grid.columns), (ax.yaxis, grid.rows)):
         if len(names) <= _MOST_TICKS:
             labels = list(map(literal, names))
-            upright = axis is ax.xaxis and max(map(len, labels)) > 2
+            upright = axis is ax.xaxis and max(map(len, labels)) * len(labels) > 50
             axis.set_ticks(range(len(names)), labels, fontsize=8, rotation=90 * upright)
     return ax
 
