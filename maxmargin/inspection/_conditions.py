@@ -23,6 +23,7 @@ from maxmargin.smo.certificate import Certificate, certify_weights
 from maxmargin.smo.engine import LocalEngine
 from maxmargin.solution import Support
 
+_GRAM_BYTES = 2**30  # within which a kernel that might be indefinite is checked
 _LISTED = 5  # examples named for each condition
 
 
@@ -52,6 +53,10 @@ class Space:
             if found.nystroem:
                 self.problem = found.explicit()
             else:
+                if not found.kernel.semidefinite and found.fits(_GRAM_BYTES):
+                    found.grams()  # Raises, or notes a fault that training was told to tolerate.
+                if found.fault:
+                    raise ValueError(f"{found.fault.evidence} So no answer can be proved optimal.")
                 self.problem, self._kernel = problem.with_inputs(found.by_site), found
 
     def weights(self, support: Support) -> tuple[np.ndarray, float]:

@@ -96,21 +96,24 @@ def _plots(model: Any, tables: dict[str, Any], X: Any, duals: Duals | None) -> I
         duals = Duals(model, i, None, support_vectors(model, X)._namer.x(i))
     if duals is not None:
         try:
-            yield _image(partial(plots.mu, duals), (12, 5))
+            yield _image(partial(plots.mu, duals), wide=True)
         except TooLarge as reason:
             yield f"<p>{escaped(reason)}</p>"
 
 
-def _image(draw: Callable[[Any], Any], size: tuple[float, float] = (6, 4)) -> str:
+def _image(draw: Callable[[Any], Any], wide: bool = False) -> str:
     from matplotlib.figure import Figure
 
-    figure, picture = Figure(size, layout="constrained"), io.BytesIO()
+    size = (12, 5) if wide else (6, 4)
+    figure, picture = Figure(size, layout="constrained" if wide else None), io.BytesIO()
+    if not wide:  # Fixed margins fit these, and working out a layout would double their time.
+        figure.subplots_adjust(left=0.14, right=0.87, bottom=0.21, top=0.92)
     name = draw(figure.add_subplot()).get_title()
     with warnings.catch_warnings():  # The font has no glyphs for some users' scripts.
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         figure.savefig(picture, format="png", dpi=110, metadata={"Software": None})
-    data, wide = base64.b64encode(picture.getvalue()).decode(), ' class="wide"' * (size[0] > 6)
-    return f'<img{wide} alt="{escaped(name)}" src="data:image/png;base64,{data}">'
+    data, kind = base64.b64encode(picture.getvalue()).decode(), ' class="wide"' * wide
+    return f'<img{kind} alt="{escaped(name)}" src="data:image/png;base64,{data}">'
 
 
 def _vector_table(model: Any, X: Any) -> str:

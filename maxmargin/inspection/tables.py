@@ -17,7 +17,7 @@ from rich.cells import cell_len
 from maxmargin.inspection._text import escaped, for_spreadsheet, shortened, shown
 
 _PRINTED_ROWS = 20
-_PRINTED_WIDTH = 100
+_PRINTED_WIDTH, _PRINTED_LINES = 100, 12  # of one cell
 
 
 class Table(Sequence[Any]):
@@ -104,7 +104,7 @@ class Table(Sequence[Any]):
         right = [_is_number(rows[0][k]) for k in columns]
         lines = [[self.columns[k] for k in columns]]
         for row in rows:
-            cells = [shown(row[k]).split("\n") for k in columns]
+            cells = [_lines(shown(row[k])) for k in columns]
             for line in zip_longest(*cells, fillvalue=""):
                 lines.append([shortened(text, _PRINTED_WIDTH) for text in line])
         widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
@@ -150,6 +150,11 @@ class Table(Sequence[Any]):
 
     def _more(self, n_shown: int) -> list[str]:
         return [f"... and {len(self) - n_shown:,} more"] * (len(self) > n_shown)
+
+
+def _lines(text: str) -> list[str]:
+    lines = text.split("\n")
+    return lines if len(lines) <= _PRINTED_LINES else [*lines[: _PRINTED_LINES - 1], "..."]
 
 
 def _held(values: Sequence[Any]) -> bool:

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from maxmargin import StructuredSVM, verify
-from maxmargin.kernels import RBF, Nystroem
+from maxmargin.kernels import RBF, Indefinite, Nystroem, Sigmoid
 from maxmargin.tasks import Tagging
 from tests.solvers.small import SOLVERS, assignment, examples, objective, optimum, points, tagged
 
@@ -98,6 +98,11 @@ def test_a_model_checks_itself_against_its_data(kernel):
     assert not model.verify([2 * x for x in X], Y).ok
     model.coef_ = 2 * model.coef_
     assert model.verify().findings[0].kind == "stationarity"
+
+
+def test_nothing_is_proved_under_an_indefinite_kernel():
+    with pytest.raises(ValueError, match="not positive semidefinite"):
+        verify(Tagging(), *tagged(n=6), 1, alpha=[], kernel=Indefinite(Sigmoid(2, -1)))
 
 
 @pytest.mark.parametrize(
