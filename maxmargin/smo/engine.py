@@ -66,18 +66,21 @@ class Rounds(ABC):
             if stop():
                 break
             self._effort += round_cost + 3e5
-            if self._round() < 0.2 * gap:
+            if self._round(self._revisit_twice) < 0.2 * gap:
                 break
         return gap
 
-    def _round(self) -> float:
+    def _revisit_twice(self) -> float:
+        self._revisit(again=False)
+        return self._revisit(again=True)
+
+    def _round(self, improve: Callable[[], float]) -> float:
         # A long streak means a hard problem, which bears more momentum.
         momentum = min(self._streak / (self._streak + 3), _MOMENTUM + self._streak / 500, 0.95)
         self._extrapolate(momentum)
         if momentum:
             self.refresh()
-        self._revisit(again=False)
-        gap, dual = self._revisit(again=True), self._current_dual()
+        gap, dual = improve(), self._current_dual()
         self._streak += 1
         if momentum and dual < self._dual:
             self._take_back()
@@ -124,10 +127,27 @@ class LocalEngine(Rounds):
         self.share = Share(problem, budget, relax, seed, n_threads)
         self.sets = self.share.sets
         self.w = np.zeros(problem.inputs.n_weights)
-        self._kernel = any(block.gram is not None for block in problem.inputs.blocks)
+        grams = [block.gram for block in problem.inputs.blocks if block.gram is not None]
+        self._kernel, self._n_sites = bool(grams), sum(map(len, grams))
+        self._oracle_is_free, self._extrapolating, self._step_cost = False, True, 0
+
+    def advance(self, stop: Callable[[], bool]) -> float:
+        if not self._oracle_is_free:
+            return super().advance(stop)
+        # A step then costs the same with the oracle as without, so every pass asks it.
+        self._extrapolating = not self._extrapolating
+        self._effort += self._step_cost
+        if self._extrapolating:
+            return self._round(lambda: self._sweep(stop).gap)
+        gap, self._dual = self._sweep(stop).gap, self._current_dual()
+        return gap
 
     def _sweep(self, stop: Callable[[], bool]) -> Report:
-        return self.share.sweep(self.w, stop)
+        report = self.share.sweep(self.w, stop)
+        # Under a kernel, each cell that moves adds a row of the Gram matrix.
+        self._step_cost = self._n_sites * self.share.lively_cells()
+        self._oracle_is_free = self._step_cost > 2 * (report.sweep_cost + report.round_cost)
+        return report
 
     def _revisit(self, again: bool) -> float:
         return self.share.revisit(self.w, again)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from maxmargin.problem.problem import Problem
-from maxmargin.smo import _loops
+from maxmargin.smo import _record_loops
 from maxmargin.smo.threads import ThreadedSets
 from maxmargin.smo.working_sets import WorkingSets, never
 from maxmargin.solution import Alphas
@@ -53,8 +53,11 @@ class Share:
         sets.sweep(w, order, stop, caution)
         self._settled[order] = np.where(sets.gaps[order] > 0, 0, self._settled[order] + 1)
         asking = self._sweep_costs[order].sum() + 1e5 * (sets.python_calls - asked)
-        stepping = self._cell_cost * sets.sets.head[self._settled < 2, _loops.CELLS].sum()
-        return Report(float(sets.gaps.sum()), asking, stepping)
+        return Report(float(sets.gaps.sum()), asking, self._cell_cost * self.lively_cells())
+
+    def lively_cells(self) -> int:
+        """The cells in the working sets that a round would visit."""
+        return int(self.sets.sets.head[self._settled < 2, _record_loops.CELLS].sum())
 
     def revisit(self, w: np.ndarray, again: bool, caution: float = 1.0) -> float:
         """Pair steps within the working sets. Returns the gap over them that it met."""

@@ -16,7 +16,7 @@ from typing import TypeVar
 import numpy as np
 
 from maxmargin.problem.problem import Problem
-from maxmargin.smo import _loops
+from maxmargin.smo import _loops, _record_loops
 from maxmargin.smo.worker import Worker
 from maxmargin.smo.working_sets import WorkingSets, never
 
@@ -31,7 +31,7 @@ class ThreadedSets(WorkingSets):
         self.workers += [Worker(problem.inputs, relax) for _ in range(n_threads - 1)]
         self._pool = ThreadPoolExecutor(n_threads - 1)  # Its threads end when it is collected.
         self._copying = problem.inputs.n_weights * n_threads < _WEIGHTS_PER_EXAMPLE * len(problem)
-        self._regions: tuple[_loops.Sets | None, list[_loops.Sets]] = None, []
+        self._regions: tuple[_record_loops.Sets | None, list[_record_loops.Sets]] = None, []
 
     def sweep(
         self,
@@ -111,7 +111,7 @@ class ThreadedSets(WorkingSets):
         return [first, *(other.result() for other in others)]
 
 
-def _regions(sets: _loops.Sets, n: int) -> list[_loops.Sets]:
+def _regions(sets: _record_loops.Sets, n: int) -> list[_record_loops.Sets]:
     """Views of the same records, each with its own stretch of the free room to write in."""
     edges = np.linspace(sets.used[:2], sets.used[2:], n + 1).astype(np.int64)
     return [sets._replace(used=edges[k : k + 2].flatten()) for k in range(n)]

@@ -9,7 +9,7 @@ import numpy as np
 
 from maxmargin.problem.inputs import Inputs
 from maxmargin.problem.oracle import Oracle
-from maxmargin.smo import _loops
+from maxmargin.smo import _loops, _record_loops
 
 if TYPE_CHECKING:
     from maxmargin.smo.working_sets import WorkingSets
@@ -25,7 +25,7 @@ class Worker:
         self._per_call = max(1, int(_CELLS_PER_CALL / max(inputs.n_cells.mean(), 1)))
         n_cells, n_outputs = int(inputs.n_cells.max()), 64
         n_answer = max(n_cells, self.oracle.max_cells)
-        self.scratch = _loops.Scratch(
+        self.scratch = _record_loops.Scratch(
             table=np.zeros(n_cells),
             augmented=np.zeros(n_cells),
             use=np.zeros(n_cells),
@@ -51,7 +51,7 @@ class Worker:
     def sweep(
         self,
         owner: WorkingSets,
-        sets: _loops.Sets,
+        sets: _record_loops.Sets,
         w: np.ndarray,
         order: np.ndarray,
         stop: Callable[[], bool],

@@ -7,8 +7,8 @@ import numpy as np
 from maxmargin.problem.blocks import starts
 from maxmargin.problem.problem import Problem
 from maxmargin.problem.ragged import Ragged
-from maxmargin.smo import _loops
-from maxmargin.smo._loops import CELLS, ENTRIES, INT_AT, OUTPUTS, REAL_AT
+from maxmargin.smo import _loops, _record_loops
+from maxmargin.smo._record_loops import CELLS, ENTRIES, INT_AT, OUTPUTS, REAL_AT
 from maxmargin.smo.worker import Worker
 from maxmargin.solution import Support
 
@@ -43,12 +43,12 @@ class WorkingSets:
         reals = np.zeros((n, 4))
         reals[:, 0] = reals[:, 1] = self.budget
         used, seen = np.array([2 * n, 4 * n] * 2), np.zeros((n, 4))
-        self.sets = _loops.Sets(
+        self.sets = _record_loops.Sets(
             head, np.zeros(2 * n, np.int32), reals.ravel(), used, self.budget, seen
         )
 
     @property
-    def scratch(self) -> _loops.Scratch:
+    def scratch(self) -> _record_loops.Scratch:
         return self.worker.scratch
 
     @property
@@ -59,7 +59,7 @@ class WorkingSets:
     @property
     def gaps(self) -> np.ndarray:
         """Each example's share of the gap, over its working set, when it was last visited."""
-        return self.sets.seen[:, _loops.GAP]
+        return self.sets.seen[:, _record_loops.GAP]
 
     @property
     def sizes(self) -> np.ndarray:
@@ -81,7 +81,7 @@ class WorkingSets:
     def measure(self, w: np.ndarray) -> np.ndarray:
         """For each example's most violated output: its loss, margin and if it is fractional."""
         self.sweep(w, self.active, update=False)
-        return self.sets.seen[:, _loops.LOSS :].copy()
+        return self.sets.seen[:, _record_loops.LOSS :].copy()
 
     def revisit(self, w: np.ndarray, order: np.ndarray, caution: float = 1.0) -> None:
         """Takes pair steps among the outputs already found."""
@@ -93,14 +93,14 @@ class WorkingSets:
         _loops.rebuild(self.packed, self.sets, self.scratch, w, self.active)
 
     def weighted_loss(self) -> float:
-        return float(_loops.weighted_loss(self.sets))
+        return float(_record_loops.weighted_loss(self.sets))
 
     def extrapolate(self, momentum: float) -> None:
         """Moves the alphas on the way they went since the last call. w is then out of date."""
-        _loops.extrapolate(self.sets, momentum)
+        _record_loops.extrapolate(self.sets, momentum)
 
     def take_back(self) -> None:
-        """Returns to the alphas before the last extrapolation, if no sweep came in between."""
+        """Returns to the alphas before the last extrapolation."""
         at = self._alpha_positions()
         self.sets.reals[at] = self.sets.reals[at + np.repeat(self.sizes, self.sizes)]
 
@@ -124,7 +124,7 @@ class WorkingSets:
     def margins(self, w: np.ndarray) -> np.ndarray:
         """w . d for every output of every working set, gold included."""
         out = np.empty(self.sizes.sum())
-        _loops.margins(self.packed, self.sets, self.scratch, w, out)
+        _record_loops.margins(self.packed, self.sets, self.scratch, w, out)
         return out
 
     def weighted_margin(self, w: np.ndarray) -> float:
@@ -159,7 +159,7 @@ class WorkingSets:
         cells, done = support.cells.flat.astype(np.int32), 0
         while done < len(support):
             self._make_room()
-            done += _loops.restore(
+            done += _record_loops.restore(
                 self.packed,
                 self.targets,
                 self.sets,
@@ -185,7 +185,7 @@ class WorkingSets:
         reals = np.empty(3 * reals.sum() + 16 * len(sizes) + spare)
         # Copies, so that an interruption never leaves heads that point into the wrong pools.
         moved = sets._replace(head=sets.head.copy(), used=sets.used.copy())
-        _loops.compact(moved, ints, reals)
+        _record_loops.compact(moved, ints, reals)
         self.sets = moved._replace(ints=ints, reals=reals)
         for worker in self.workers:
             worker.allow(2 * int(sizes.max()))
