@@ -63,8 +63,8 @@ class Referee:
         wrong = [(self._viterbi(X @ tokens, pairs)[1] != Y).ravel() for X, Y in self.test]
         return Point(seconds, w @ w / 2 + C * slack, np.concatenate(wrong).mean())
 
-    def rate_trace(self, path, most=80):
-        """A peer's iterates: some on a log scale, and each that sets a record late in its run."""
+    def rate_trace(self, path, most=40):
+        """A peer's iterates: some on a log scale, and some evenly over its second half."""
         rows = np.fromfile(path).reshape(-1, 1 + (PIXELS + LABELS) * LABELS)
         kept = np.unique(np.geomspace(1, len(rows), most).astype(int) - 1)
         kept = np.union1d(kept, np.linspace(len(rows) / 2, len(rows) - 1, most).astype(int))
@@ -129,7 +129,7 @@ def pystruct(data, python):
         words, trace = Path(folder, "words.npz"), Path(folder, "trace")
         pixels, labels = letters_of(train)
         np.savez(words, pixels=pixels, labels=labels, lengths=list(map(len, train[1])))
-        megabytes = run_program(python, HERE / "pystruct_ocr.py", words, C, 150, trace)
+        megabytes = run_program(python, HERE / "pystruct_ocr.py", words, C, 70, trace)
         return Run("pystruct", Referee(train, test).rate_trace(trace), megabytes)
 
 

@@ -24,7 +24,7 @@ def note(learner, _):
 
 model = ChainCRF(n_states=26, n_features=128, inference_method="max-product")
 learner = FrankWolfeSSVM(
-    model, C=float(C), max_iter=int(passes), check_dual_every=0, logger=note, random_state=0
+    model, C=float(C), max_iter=int(passes), check_dual_every=10**6, logger=note, random_state=0
 )
 start = time.process_time()
 learner.fit(X, Y)

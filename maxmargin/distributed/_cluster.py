@@ -73,7 +73,7 @@ class Cluster:
 
     def place(self, partitions: dict[int, Any], recipe: Recipe) -> dict[int, dict[str, Any]]:
         """Gives each partition without a live worker to one, and returns what they found."""
-        found = {}
+        found: dict[int, dict[str, Any]] = {}
         while True:
             live = self._live()
             self.owner = {k: worker for k, worker in self.owner.items() if worker in live}

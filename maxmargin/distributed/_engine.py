@@ -98,12 +98,12 @@ class ClusterEngine(Rounds):
         copies, losses, rest = zip(
             *self._cluster.call(function, self.w, float(n), *arguments), strict=True
         )
-        self.w, self._loss, self._fresh = sum(copies) / n, sum(losses), False
+        self.w, self._loss, self._fresh = np.mean(copies, axis=0), sum(losses), False
         return list(rest)
 
     def _rebuild(self, momentum: float | None = None, take_back: bool = False) -> None:
         parts, losses = zip(*self._cluster.call(_worker.rebuild, momentum, take_back), strict=True)
-        self.w, self._loss, self._fresh = sum(parts), sum(losses), True
+        self.w, self._loss, self._fresh = np.sum(parts, axis=0), sum(losses), True
 
     def _by_partition(self, function: Callable[..., Any], *arguments: Any) -> list[Any]:
         results = {

@@ -1,4 +1,4 @@
-"""Code in the manual, in docstrings and in the examples runs, and the manual's links lead somewhere."""
+"""Code in the manual, docstrings and examples runs, and the manual's links lead somewhere."""
 
 import doctest
 import re

@@ -43,7 +43,7 @@ class KBestLists:
         self._found: dict[int, dict[bytes, float]] = {i: {} for i in self.examples.tolist()}
 
     def extend(self, base_weight: float, boosted: np.ndarray | float, gold: bool = False) -> int:
-        """Adds the k best outputs under these weights, and perhaps gold. Returns how many are new."""
+        """Adds the k best outputs under these weights, and perhaps gold. Counts the new ones."""
         inputs, n_new = self._problem.inputs, 0
         for fold, base in zip(self._folds, self._fold_bases, strict=True):
             w = base_weight * base + boosted
