@@ -16,7 +16,7 @@ from typing import TypeVar
 import numpy as np
 
 from maxmargin.problem.problem import Problem
-from maxmargin.smo import _loops, _record_loops
+from maxmargin.smo import _loops
 from maxmargin.smo.worker import Worker
 from maxmargin.smo.working_sets import WorkingSets, never
 
@@ -31,7 +31,8 @@ class ThreadedSets(WorkingSets):
         self.workers += [Worker(problem.inputs, relax) for _ in range(n_threads - 1)]
         self._pool = ThreadPoolExecutor(n_threads - 1)  # Its threads end when it is collected.
         self._copying = problem.inputs.n_weights * n_threads < _WEIGHTS_PER_EXAMPLE * len(problem)
-        self._regions: tuple[_record_loops.Sets | None, list[_record_loops.Sets]] = None, []
+        self._pool_shared_out: np.ndarray | None = None
+        self._rooms: list[np.ndarray] = []
 
     def sweep(
         self,
@@ -91,16 +92,23 @@ class ThreadedSets(WorkingSets):
         hands = np.array_split(order, len(self.workers))
 
         def ask(k: int) -> np.ndarray:
-            region = self._regions[1][k]
+            region = self.sets._replace(used=self._rooms[k])
             return self.workers[k].sweep(self, region, weights[k], hands[k], stop, caution, update)
 
         while True:
-            if self._regions[0] is not self.sets:
-                self._regions = self.sets, _regions(self.sets, len(self.workers))
+            self._share_out_room()
             hands = self._each(ask)
             if not any(map(len, hands)):
                 return
             self._make_room()
+
+    def _share_out_room(self) -> None:
+        """Gives each thread its own stretch of a new pool's free room to write records in."""
+        if self._pool_shared_out is not self.sets.ints:
+            n, used = len(self.workers), self.sets.used
+            edges = np.linspace(used[:2], used[2:], n + 1).astype(np.int64)
+            self._rooms = [edges[k : k + 2].flatten() for k in range(n)]
+            self._pool_shared_out = self.sets.ints
 
     def _each(self, work: Callable[[int], T]) -> list[T]:
         others = [self._pool.submit(work, k) for k in range(1, len(self.workers))]
@@ -109,9 +117,3 @@ class ThreadedSets(WorkingSets):
         finally:
             wait(others)
         return [first, *(other.result() for other in others)]
-
-
-def _regions(sets: _record_loops.Sets, n: int) -> list[_record_loops.Sets]:
-    """Views of the same records, each with its own stretch of the free room to write in."""
-    edges = np.linspace(sets.used[:2], sets.used[2:], n + 1).astype(np.int64)
-    return [sets._replace(used=edges[k : k + 2].flatten()) for k in range(n)]

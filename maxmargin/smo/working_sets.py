@@ -144,7 +144,6 @@ class WorkingSets:
 
     def set_budget(self, budget: np.ndarray, alpha: np.ndarray) -> None:
         """`set_alphas` under a new budget. Earlier solutions keep the old one's array."""
-        self._make_room()  # Threads share out a new `sets` by `used`, which this brings up to date.
         self.budget = np.array(budget, dtype=np.float64)
         self.sets = self.sets._replace(budget=self.budget)
         self.set_alphas(alpha)
