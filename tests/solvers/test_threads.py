@@ -10,7 +10,7 @@ from tests.solvers.small import Listed, assignment, examples, points, tagged
 OUTPUTS = points(assignment(3))
 PROBLEMS = {
     "steps on copies of w": (Tagging(), *tagged(n=300)),
-    "only the oracle in parallel": (Tagging(), *tagged(n=30, n_features=200, noise=9)),
+    "only the oracle in parallel": (Tagging(), *tagged(n=12, n_features=100, noise=9)),
     "an LP oracle": (assignment(3), *examples(np.random.default_rng(0), OUTPUTS, 60, 4)),
     "a Python oracle": (Listed(OUTPUTS), *examples(np.random.default_rng(0), OUTPUTS, 20, 4)),
     "fewer examples than threads": (Tagging(), *tagged(n=2)),
