@@ -12,7 +12,7 @@ from maxmargin import build_qp
 from maxmargin.qp.backends import Backends
 from maxmargin.tasks import Tagging
 
-LIMIT = 20.0
+LIMIT = 10.0
 
 
 def chains(n, n_labels, n_features):
@@ -32,12 +32,12 @@ if __name__ == "__main__":
     warnings.simplefilter("ignore")
     build_qp(Tagging(), *chains(2, 2, 2)).solve()
     print(f"CPU seconds to a certified gap, or - if {LIMIT:g} were not enough.")
-    row = "{:<14}{:>10}{:>8}{:>10}{:>10}{:>10}".format
-    print(row("form", "factor", "tol", "osqp", "clarabel", "auto"))
-    for size in ((5, 4, 10), (20, 6, 20), (10, 10, 60), (30, 10, 60), (20, 16, 60)):
+    row = "{:<14}{:>10}{:>8}{:>10}{:>10}".format
+    print(row("form", "factor", "tol", "osqp", "clarabel"))
+    for size in ((5, 4, 10), (20, 6, 20), (10, 10, 60), (10, 16, 100)):
         for form in ("compact", "compact-dual"):
             qp = build_qp(Tagging(bias=False), *chains(*size), C=0.1, form=form)
             factor = Backends(qp._matrices, 1e-3, None, None).factor_size
             for tol in (1e-3, 1e-6):
-                times = [seconds(qp, backend, tol) for backend in ("osqp", "clarabel", "auto")]
+                times = [seconds(qp, backend, tol) for backend in ("osqp", "clarabel")]
                 print(row(form, f"{factor:,}", f"{tol:g}", *times), flush=True)

@@ -104,4 +104,6 @@ def plot(races, path):
         bottom.set(xlabel="CPU seconds", ylabel="test error, %", ylim=(0.97 * lowest, 1.5 * lowest))
         bottom.set_title("" if optimum else f"{title}: 100 - F1")
         bottom.legend()
+        for axes in (top, bottom):
+            axes.tick_params(which="minor", labelbottom=False)
     figure.savefig(path)

@@ -15,10 +15,6 @@ from scipy import sparse
 from maxmargin.qp.matrices import Matrices
 from maxmargin.solution import Status
 
-# Clarabel factorises at every step and OSQP only a few times, but needs far more steps.
-# benchmarks/backends.py measures where that starts to pay.
-_LARGE_FACTOR = 400_000
-_OSQP_TOL = 1e-4
 _OSQP_ITERATIONS = 200_000
 
 
@@ -80,12 +76,11 @@ class Backends:
     def attempts(self, backend: str) -> Iterator[Attempt]:
         """Ever better points, for as long as the caller asks."""
         if backend == "auto":
-            rough_and_large = self.factor_size > _LARGE_FACTOR and self.tol >= _OSQP_TOL
-            first, second = (self._osqp, self._clarabel)[:: 1 if rough_and_large else -1]
-            for attempt in first():
-                yield attempt
+            # Clarabel gets to a certified gap first: see benchmarks/backends.py.
+            (attempt,) = self._clarabel()
+            yield attempt
             if attempt.status == Status.INACCURATE:
-                yield from second()
+                yield from self._osqp()
         elif backend == "osqp":
             yield from self._osqp()
         elif backend == "clarabel":
@@ -127,7 +122,8 @@ class Backends:
             "eps_dual_inf": 1e-12,
         }
         solver.setup(self.P, self.q, self.A, lower, self.b, verbose=False, **options)
-        accuracy = min(max(self.tol / 10, 1e-9), 1e-3)
+        # A rougher point takes longer to split into alphas than OSQP takes to improve it.
+        accuracy = min(max(self.tol / 10, 1e-9), 1e-7)
         steps, seconds = self.max_iter or _OSQP_ITERATIONS, self.max_time
         # Its tolerances are on residuals, which bound our gap only loosely, so tighten and go on.
         while accuracy > 1e-13:
