@@ -37,10 +37,11 @@ class Rows:
             matrix = sparse.csr_array(matrix)
             indptr, indices, values = matrix.indptr, matrix.indices, matrix.data
         else:
-            held = matrix != 0
-            indptr = starts(np.count_nonzero(held, axis=1))
-            indices = np.broadcast_to(np.arange(held.shape[1], dtype=np.int32), held.shape)[held]
-            values = matrix[held]
+            held = np.flatnonzero(matrix != 0)
+            row_start = np.arange(len(matrix) + 1) * matrix.shape[1]
+            indptr, values = np.searchsorted(held, row_start), matrix.ravel()[held]
+            held -= np.repeat(row_start[:-1], np.diff(indptr))
+            indices = held
         return cls(indptr, indices, None if (values == 1).all() else values)
 
     def matrix(self, n_features: int, first: int = 0, count: int | None = None) -> sparse.csr_array:

@@ -144,7 +144,8 @@ def sentence_lengths(X: Sequence[Any]) -> np.ndarray:
     """The number of tokens in each sentence, after checking that it is one."""
     lengths = []
     for i, x in enumerate(X):
-        if type(x) is not list and (
+        plain = type(x) is list or (type(x) is np.ndarray and x.ndim > 0)
+        if not plain and (
             isinstance(x, str | bytes | Mapping | set)
             or not hasattr(x, "__len__")
             or getattr(x, "ndim", 1) == 0
@@ -153,7 +154,7 @@ def sentence_lengths(X: Sequence[Any]) -> np.ndarray:
                 f"X[{i}] is of type {type(x).__name__}, but must be a sentence: a list of tokens, "
                 "or a matrix of tokens by features. X is a list of sentences, even for one."
             )
-        lengths.append(x.shape[0] if hasattr(x, "shape") else len(x))
+        lengths.append(len(x) if plain or not hasattr(x, "shape") else x.shape[0])
         if lengths[-1] > MAX_TOKENS:
             raise TooLarge(
                 f"X[{i}] has {lengths[-1]:,} tokens, and MAX_TOKENS is {MAX_TOKENS:,}. Split it "
