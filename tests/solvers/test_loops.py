@@ -19,7 +19,7 @@ from structures.decoder import Decoder
 @pytest.mark.parametrize("n_features", [1, 7, 5000])
 def test_loops_equal_the_kronecker_product(n_labels, n_features):
     random = np.random.default_rng(n_labels)
-    valued = sparse.random_array((5, n_features), density=min(1, 5 / n_features), rng=random)
+    valued = random.random((5, n_features)) * (random.random((5, n_features)) < 5 / n_features)
     valued = sparse.csr_array(sparse.diags_array([1.0, 1, 0, 1, 1]) @ valued)
     binary = (valued > 0.4).astype(float)
     place = {"count": [2, 3], "first": [0, 2], "offset": [0, 1], "n_features": n_features}
