@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from maxmargin._params import Params
+from maxmargin.problem.blocks import starts
 from maxmargin.problem.ragged import Ragged
 
 if TYPE_CHECKING:
@@ -78,7 +79,7 @@ class Hamming(Params):
         owner = gold.owners()
         counted = (gold.flat >= span[owner, 0]) & (gold.flat < span[owner, 1])
         sizes = np.bincount(owner[counted], minlength=len(gold))
-        extra = Ragged(np.concatenate([[0], np.cumsum(sizes)]), gold.flat[counted])
+        extra = Ragged(starts(sizes), gold.flat[counted])
         values = np.full(len(extra.flat), -float(self.false_positive + self.false_negative))
         fill = np.full(len(gold), float(self.false_positive))
         return Loss(span, fill, sizes * float(self.false_negative), extra, values)

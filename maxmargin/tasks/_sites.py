@@ -12,9 +12,8 @@ from maxmargin.features.vocabulary import Vocabulary
 from maxmargin.problem.blocks import Block, Rows
 from maxmargin.problem.problem import count
 from maxmargin.tasks._arrays import MAX_FEATURE, as_matrix, as_numbers
-from maxmargin.tasks._tokens import MAX_WEIGHTS
+from maxmargin.tasks._tokens import check_n_weights
 from structures._saving import Saveable
-from structures.errors import TooLarge
 from structures.tree import Tree
 
 Where = Callable[[int], str]  # names a site in an error
@@ -26,11 +25,7 @@ class Sites(NamedTuple):
     objects: Sequence[Any] | None = None
 
     def block(self, name: str, n_labels: int, count: Any, first: Any, offset: Any = 0) -> Block:
-        if self.n_features * n_labels > MAX_WEIGHTS:
-            raise TooLarge(
-                f"{self.n_features:,} features by {n_labels:,} labels are more than MAX_WEIGHTS = "
-                f"{MAX_WEIGHTS:,} weights. Use fewer features or fewer labels."
-            )
+        check_n_weights(self.n_features, n_labels)
         return Block(name, n_labels, count, offset, first, *self)
 
 

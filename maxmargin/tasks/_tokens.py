@@ -29,6 +29,14 @@ _FORMS = {
 }
 
 
+def check_n_weights(n_features: int, n_labels: int) -> None:
+    if n_features * n_labels > MAX_WEIGHTS:
+        raise TooLarge(
+            f"{n_features:,} features by {n_labels:,} labels are more than MAX_WEIGHTS = "
+            f"{MAX_WEIGHTS:,} weights. Use fewer features or fewer labels."
+        )
+
+
 class Tokens(NamedTuple):
     """All the tokens of some sentences, as rows or as objects that only a kernel can read."""
 
@@ -39,11 +47,7 @@ class Tokens(NamedTuple):
 
     def block(self, name: str, n_labels: int, offset: Any = 0) -> Block:
         """A block with these tokens as its sites."""
-        if self.n_features * n_labels > MAX_WEIGHTS:
-            raise TooLarge(
-                f"{self.n_features:,} features by {n_labels:,} labels are more than MAX_WEIGHTS = "
-                f"{MAX_WEIGHTS:,} weights. Use fewer features or fewer labels."
-            )
+        check_n_weights(self.n_features, n_labels)
         first = starts(self.lengths)[:-1]
         inputs = (self.rows, self.n_features, self.objects)
         return Block(name, n_labels, self.lengths, offset, first, *inputs)
