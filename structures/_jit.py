@@ -5,9 +5,11 @@ import hashlib
 from collections.abc import Callable
 from functools import cache, partial
 from pathlib import Path
+from types import FunctionType
 from typing import Any
 
 import numba
+from numba.extending import overload
 
 # Lets sums vectorise. Full fastmath would assume away the -inf that forbids a part.
 REORDER = {"reassoc", "contract", "nsz"}
@@ -45,11 +47,14 @@ def _or_empty(load_index: Callable[[], dict[Any, Any]]) -> dict[Any, Any]:
 
 def _files_of_loops(namespace: dict[str, Any], found: set[str]) -> set[str]:
     for value in list(namespace.values()):
-        if isinstance(value, numba.core.dispatcher.Dispatcher):
-            home = value.py_func.__globals__
-            if home is not namespace and home["__file__"] not in found:
-                found.add(home["__file__"])
-                _files_of_loops(home, found)
+        compiled = isinstance(value, numba.core.dispatcher.Dispatcher)
+        function = value.py_func if compiled else value
+        home = function.__globals__ if isinstance(function, FunctionType) else namespace
+        # A plain function counts if its file gives it a compiled form.
+        wanted = compiled or home.get("overload") is overload
+        if wanted and home is not namespace and home["__file__"] not in found:
+            found.add(home["__file__"])
+            _files_of_loops(home, found)
     return found
 
 

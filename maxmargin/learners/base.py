@@ -5,15 +5,17 @@ from __future__ import annotations
 import math
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import reduce
 from numbers import Integral
+from operator import iadd
 from os import PathLike
 from typing import Any
 
 import numpy as np
 
 from maxmargin._params import Params
-from maxmargin._threads import count_threads
+from maxmargin._threads import count_threads, map_threads
 from maxmargin.learners._views import Views
 from maxmargin.problem.inputs import Inputs, Layout
 from maxmargin.problem.naming import naming, numbered_from
@@ -21,6 +23,8 @@ from maxmargin.problem.problem import Problem, as_examples, as_pairs, count, mak
 from maxmargin.problem.ragged import Ragged
 from maxmargin.tasks.base import Task, as_task
 from structures.base import Structure
+
+_LEAST_SHARE = 200  # inputs, for which a thread's own set-up pays
 
 
 class Learner(Views, Params):
@@ -43,7 +47,7 @@ class Learner(Views, Params):
         self._need_fit()
         X = as_examples(X, "X")
         if pins is None:
-            return self._by_batch(X, self._predict)
+            return self._predict_on_threads(X)
         inputs, best = self._best_with_pins(X, as_examples(pins, "pins"))
         return self.task_._predictions(X, inputs, best)
 
@@ -155,9 +159,23 @@ class Learner(Views, Params):
                 results += work(X[batch])
         return results
 
-    def _predict(self, X: Any) -> Any:
+    def _predict_on_threads(self, X: Any) -> Any:
+        """Where the task allows, each thread reads its own inputs as well as decoding them."""
+        n, n_threads = count(X), self._n_threads
+        if self._reads_on_threads() and 1 < n_threads <= n // _LEAST_SHARE:
+            shares = [X[k * n // n_threads : (k + 1) * n // n_threads] for k in range(n_threads)]
+            # An error would count from the start of a share, so the plain way raises it again.
+            with suppress(ValueError, TypeError):
+                found = map_threads(self._predict, shares, n_threads)
+                return reduce(iadd, found) if isinstance(found[0], list) else np.concatenate(found)
+        return self._by_batch(X, lambda batch: self._predict(batch, n_threads))
+
+    def _reads_on_threads(self) -> bool:
+        return self.task_._reads_on_threads
+
+    def _predict(self, X: Any, n_threads: int = 1) -> Any:
         inputs, w = self._scored(X)
-        return self.task_._predictions(X, inputs, inputs.best(w, self._n_threads))
+        return self.task_._predictions(X, inputs, inputs.best(w, n_threads))
 
     def _topk(self, X: Any, k: int) -> list[list[tuple[Any, float]]]:
         inputs, w = self._scored(X)

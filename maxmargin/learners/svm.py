@@ -189,6 +189,10 @@ class StructuredSVM(Learner):
             return inputs, self.coef_
         return self.expansion_._weighted(inputs, self.coef_, self.n_jobs)
 
+    def _reads_on_threads(self) -> bool:
+        # A kernel has threads of its own, and may be the user's code.
+        return "expansion_" not in vars(self) and super()._reads_on_threads()
+
     def _supply_kernel(self, kernel: Any) -> None:
         from maxmargin.learners._kernel_fit import with_kernel
 

@@ -135,26 +135,62 @@ def _dot(p: Packed, b: int, row: int, w: np.ndarray, start: int) -> float:
     return even + odd
 
 
-@jit(fastmath=REORDER, **BARE)
+@jit(fastmath={"contract"}, forceinline=True, **INNER)
+def _two_dots(
+    p: Packed, b: int, row: int, w: np.ndarray, one: int, other: int
+) -> tuple[float, float]:
+    """`_dot` with two columns at once."""
+    n_labels, shift, first, second = p.blocks[b, LABELS], p.blocks[b, VALUES], 0.0, 0.0
+    k, end = p.indptr[at(row)], p.indptr[at(row + 1)]
+    valued = p.blocks[b, KIND] == VALUED
+    while k < end:
+        feature = p.indices[at(k)] * n_labels
+        value = p.values[at(shift + k)] if valued else 1.0
+        first += value * w[at(one + feature)]
+        second += value * w[at(other + feature)]
+        k += 1
+    return first, second
+
+
+@jit(forceinline=True, **INNER)
+def _locate(cells: np.ndarray, u: int, offset: int, n_labels: int) -> tuple[Any, int, int]:
+    """The site and label of cells[u], and the next cell's label if it has that site, or else -1.
+
+    The end of a row is hard to guess, so two cells of one site share the walk along it.
+    """
+    local = cells[at(u)] - offset
+    site = np.int64(np.uint32(local) // np.uint32(n_labels))
+    other = cells[at(u + 1)] - offset - site * n_labels if u + 1 < len(cells) else -1
+    return site, local - site * n_labels, other if 0 <= other < n_labels else -1
+
+
+@jit(**BARE)
 def score_cells(p: Packed, i: int, w: np.ndarray, cells: np.ndarray, scores: np.ndarray) -> None:
+    """Like `spread`, it takes cells in any order, and is fastest when they ascend."""
     for u in range(len(cells)):
         scores[u] = 0.0
     for b in range(len(p.blocks)):
         kind, n_labels, start = p.blocks[b, KIND], p.blocks[b, LABELS], p.blocks[b, WEIGHTS]
         first, offset = p.places[i, b, FIRST], p.places[i, b, OFFSET]
-        size = p.places[i, b, COUNT] * n_labels
-        for u in range(len(cells)):
-            local = cells[u] - offset
-            if at(local) >= at(size):
+        end, u = offset + p.places[i, b, COUNT] * n_labels, -1
+        while (u := u + 1) < len(cells):
+            if not offset <= cells[at(u)] < end:
                 continue
-            site = np.int64(np.uint32(local) // np.uint32(n_labels))
-            label = local - site * n_labels
+            if kind == CONSTANT and end - offset == n_labels:
+                scores[at(u)] += w[at(start + cells[at(u)] - offset)]
+                continue
+            site, label, other = _locate(cells, u, offset, n_labels)
             if kind == CONSTANT:
-                scores[u] += w[at(start + label)]
+                scores[at(u)] += w[at(start + label)]
             elif kind == GRAM:
-                scores[u] += w[at(start + label * p.blocks[b, SITES] + first + site)]
+                scores[at(u)] += w[at(start + label * p.blocks[b, SITES] + first + site)]
+            elif other < 0:
+                scores[at(u)] += _dot(p, b, first + site, w, start + label)
             else:
-                scores[u] += _dot(p, b, first + site, w, start + label)
+                score, next_score = _two_dots(p, b, first + site, w, start + label, start + other)
+                scores[at(u)] += score
+                u += 1
+                scores[at(u)] += next_score
 
 
 @jit(**BARE)
@@ -162,7 +198,7 @@ def add_cells(p: Packed, i: int, w: np.ndarray, cells: np.ndarray, amounts: np.n
     spread(p, i, w, cells, amounts, 1.0, np.bool_(False))
 
 
-@jit(fastmath=REORDER, **BARE)
+@jit(fastmath={"contract"}, **BARE)
 def spread(
     p: Packed,
     i: int,
@@ -181,31 +217,48 @@ def spread(
         kind, n_labels, start = p.blocks[b, KIND], p.blocks[b, LABELS], p.blocks[b, WEIGHTS]
         shift, n_sites = p.blocks[b, VALUES], p.blocks[b, SITES]
         first, count, offset = p.places[i, b, FIRST], p.places[i, b, COUNT], p.places[i, b, OFFSET]
-        for u in range(len(cells)):
-            local, amount = cells[u] - offset, amounts[u]
-            if at(local) >= at(count * n_labels) or amount == 0.0:
+        end, u, valued = offset + count * n_labels, -1, kind == VALUED
+        while (u := u + 1) < len(cells):
+            amount = amounts[at(u)]
+            if not offset <= cells[at(u)] < end or amount == 0.0:
                 continue
-            site = np.int64(np.uint32(local) // np.uint32(n_labels))
-            label, row = local - site * n_labels, first + site
+            if kind == CONSTANT and count == 1:
+                to = start + cells[at(u)] - offset
+                w[at(to)] = keep * (w[at(to)] + amount)
+                continue
+            site, label, other = _locate(cells, u, offset, n_labels)
             if kind == CONSTANT:
                 w[at(start + label)] = keep * (w[at(start + label)] + amount)
-            elif kind == GRAM:
-                to, source = start + label * n_sites, shift + row * n_sites
+                continue
+            if kind == GRAM:
+                to, source = start + label * n_sites, shift + (first + site) * n_sites
                 low, high = (first, first + count) if local_only else (0, n_sites)
                 if keep == 0.0:
                     _clear(w[to + low : to + high])
                 else:
                     _add_scaled(w[to + low : to + high], amount, gram[source + low : source + high])
-            elif keep == 0.0:
-                for k in range(indptr[row], indptr[row + 1]):
-                    w[at(start + label + indices[at(k)] * n_labels)] = 0.0
-            elif kind == BINARY:
-                for k in range(indptr[row], indptr[row + 1]):
-                    w[at(start + label + indices[at(k)] * n_labels)] += amount
+                continue
+            k, stop = indptr[at(first + site)], indptr[at(first + site + 1)]
+            u += other >= 0
+            to, also, next_amount = start + label, start + max(other, 0), amounts[at(u)]
+            if keep == 0.0:
+                also = to if other < 0 else also
+                while k < stop:
+                    feature = indices[at(k)] * n_labels
+                    w[at(to + feature)] = w[at(also + feature)] = 0.0
+                    k += 1
+            elif other < 0:
+                while k < stop:
+                    value = values[at(shift + k)] if valued else 1.0
+                    w[at(to + indices[at(k)] * n_labels)] += amount * value
+                    k += 1
             else:
-                for k in range(indptr[row], indptr[row + 1]):
-                    to = start + label + indices[at(k)] * n_labels
-                    w[at(to)] += amount * values[at(shift + k)]
+                while k < stop:
+                    feature = indices[at(k)] * n_labels
+                    value = values[at(shift + k)] if valued else 1.0
+                    w[at(to + feature)] += amount * value
+                    w[at(also + feature)] += next_amount * value
+                    k += 1
 
 
 @jit(forceinline=True, **INNER)

@@ -1,4 +1,4 @@
-"""The two things that Numba cannot be talked into: sums held in registers, and prefetching.
+"""What Numba cannot be talked into: sums held in registers, prefetching and bit scans.
 
 LLVM leaves most of a row of 22 or 26 labels to its scalar remainder loop, and stores the sums
 after every feature. Each function's Python body is its reference, and runs only uncompiled.
@@ -11,6 +11,7 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.cpython.unsafe.numbers import trailing_zeros
 from numba.extending import intrinsic, overload
 
 LANES, MAX_WIDTH = 4, 32
@@ -31,6 +32,11 @@ def add_rows(
 
 def prefetch(array: np.ndarray, index: int) -> None:
     """Asks for an entry's cache line, and does not wait. The index may be out of range."""
+
+
+def lowest_bit(word: int) -> int:
+    """The place of the lowest 1 in a word that has one."""
+    return (int(word) & -int(word)).bit_length() - 1
 
 
 @intrinsic
@@ -113,3 +119,8 @@ def _compiled_add_rows(*_: Any) -> Callable[..., None]:
 @overload(prefetch, **_OPTIONS)
 def _compiled_prefetch(*_: Any) -> Callable[..., None]:
     return lambda array, index: _prefetch(array, index)
+
+
+@overload(lowest_bit, **_OPTIONS)
+def _compiled_lowest_bit(*_: Any) -> Callable[..., int]:
+    return lambda word: trailing_zeros(word)

@@ -33,16 +33,17 @@ class Rows:
     @classmethod
     def of(cls, matrix: Any) -> Self:
         """The rows of a dense or sparse matrix."""
-        if sparse.issparse(matrix):
-            matrix = sparse.csr_array(matrix)
-            indptr, indices, values = matrix.indptr, matrix.indices, matrix.data
-        else:
-            held = np.flatnonzero(matrix != 0)
-            row_start = np.arange(len(matrix) + 1) * matrix.shape[1]
-            indptr, values = np.searchsorted(held, row_start), matrix.ravel()[held]
-            held -= np.repeat(row_start[:-1], np.diff(indptr))
-            indices = held
-        return cls(indptr, indices, None if (values == 1).all() else values)
+        if not sparse.issparse(matrix):
+            return cls.stacked([matrix])
+        matrix = sparse.csr_array(matrix)
+        return cls(matrix.indptr, matrix.indices, None if (matrix.data == 1).all() else matrix.data)
+
+    @classmethod
+    def stacked(cls, matrices: Sequence[np.ndarray]) -> Self:
+        """The rows of one or more dense matrices, in turn."""
+        from maxmargin.problem._dense import nonzeros
+
+        return cls(*nonzeros(matrices))
 
     def matrix(self, n_features: int, first: int = 0, count: int | None = None) -> sparse.csr_array:
         """A copy of some neighbouring rows, or of all."""

@@ -29,10 +29,13 @@ from maxmargin.smo._record_loops import (
     REAL_AT,
     Scratch,
     Sets,
+    entries_of,
     has_room,
     insert,
     ints_of,
     loss_of,
+    mark,
+    marked,
     products,
     reals_of,
 )
@@ -40,7 +43,7 @@ from structures._jit import BARE, INNER, jit
 
 DONE, NEEDS_ORACLE, NEEDS_ROOM = range(3)  # why a pass returned
 UNANSWERED = -1
-_ENOUGH = 0.03  # A visit ends at a step that gains this share of what its first did.
+_ENOUGH = 0.1  # A visit ends at a step that gains this share of what its first did.
 
 
 @jit(forceinline=True, **INNER)
@@ -73,9 +76,13 @@ def _combine(p: Packed, s: Sets, x: Scratch, i: int, w: np.ndarray, by: np.ndarr
     for k in range(1, len(ends)):
         amount = by[k]
         if amount != 0.0:
-            for e in range(ends[k - 1], ends[k]):
+            for e in entries_of(ends, k):
                 net[at(slots[at(e)])] += amount * values[at(e)]
-    spread(p, i, w, cells, net, 1.0, np.bool_(False))
+    size = 0
+    for u in range(len(cells)):  # Without a branch, which would often be guessed wrong.
+        x.new_cells[at(size)], x.new_values[at(size)] = cells[u], net[u]
+        size += net[u] != 0.0
+    spread(p, i, w, x.new_cells[:size], x.new_values, 1.0, np.bool_(False))
 
 
 @jit(forceinline=True, **INNER)
@@ -88,16 +95,24 @@ def _highest(values: np.ndarray, n: int) -> int:
 
 
 @jit(forceinline=True, **INNER)
+def _find_gradient(s: Sets, x: Scratch, i: int) -> None:
+    """Each output's loss less its margin, from its cells' scores in `x.scores`."""
+    loss = reals_of(s, i)[2]
+    products(s, i, x.scores, x.gradient)
+    for k in range(len(loss)):
+        x.gradient[k] = loss[k] - x.gradient[k]
+
+
+@jit(forceinline=True, **INNER)
 def _step(p: Packed, s: Sets, x: Scratch, caution: float, i: int, w: np.ndarray) -> None:
-    """Pair steps within one example, whose cells' scores are in `x.scores`.
+    """Pair steps within one example, whose gradient is in `x.gradient`.
 
     Where `caution` workers step at once, each takes its own steps to move w that many times as far.
     """
-    alpha, _, loss, gram, _ = reals_of(s, i)
+    alpha, _, _, gram, _ = reals_of(s, i)
     n, gradient, moved = len(alpha), x.gradient, x.moved
-    products(s, i, x.scores, gradient)
     for k in range(n):
-        gradient[k], moved[k] = loss[k] - gradient[k], 0.0
+        moved[k] = 0.0
     up, gap = _highest(gradient, n), 0.0
     for k in range(0 if s.budget[i] < np.inf else 1, n):
         gap += alpha[k] * (gradient[up] - gradient[k])
@@ -148,24 +163,34 @@ def revisit(
         _fetch_ahead(p, s, order, position)
         if s.head[i, OUTPUTS] > 1:
             score_cells(p, i, w, ints_of(s, i)[0], x.scores)
+            _find_gradient(s, x, i)
             _step(p, s, x, caution, i, w)
 
 
 @jit(forceinline=True, **INNER)
-def _differences(t: Targets, x: Scratch, i: int, count: int) -> int:
+def _copy_loss_cells(t: Targets, i: int, source: np.ndarray, target: np.ndarray) -> None:
+    """Saves or restores the scores that `add_loss` changes. Subtracting it would round them."""
+    for cell in range(t.span[i, 0], t.span[i, 1]):
+        target[at(cell)] = source[at(cell)]
+    for k in range(t.extra_start[i], t.extra_start[i + 1]):
+        target[at(t.extra[at(k)])] = source[at(t.extra[at(k)])]
+
+
+@jit(forceinline=True, **INNER)
+def _differences(p: Packed, t: Targets, x: Scratch, i: int, count: int) -> int:
     """Puts gold minus the oracle's answer in `x.new_cells`, and returns their number."""
     use, size = x.use, 0
-    gold = t.gold[t.gold_start[i] : t.gold_start[i + 1]]
-    for cell in gold:
-        use[cell] += 1.0
+    for cell in t.gold[t.gold_start[i] : t.gold_start[i + 1]]:
+        use[at(cell)] += 1.0
+        mark(x, cell, 1)
     for e in range(count):
-        use[x.cells[e]] -= x.amounts[e]
-    for e in range(len(gold) + count):
-        cell = gold[e] if e < len(gold) else x.cells[e - len(gold)]
-        if use[cell] != 0.0:
-            x.new_cells[size], x.new_values[size] = cell, use[cell]
-            use[cell] = 0.0
-            size += 1
+        use[at(x.cells[e])] -= x.amounts[e]
+        mark(x, x.cells[e], 1)
+    for e in range(marked(x, p.n_cells[i], x.new_cells)):
+        cell = x.new_cells[e]
+        x.new_cells[at(size)], x.new_values[at(size)] = cell, use[at(cell)]
+        size += use[at(cell)] != 0.0
+        use[at(cell)] = 0.0
     return size
 
 
@@ -173,14 +198,14 @@ def _differences(t: Targets, x: Scratch, i: int, count: int) -> int:
 def _is_new(s: Sets, x: Scratch, i: int, violation: float, scale: float) -> bool:
     """Whether the oracle's output beats all in the working set, by more than rounding."""
     cells, _, idle, _ = ints_of(s, i)
-    alpha, _, loss, _, _ = reals_of(s, i)
+    alpha = reals_of(s, i)[0]
     for u in range(len(cells)):
-        x.scores[u] = x.table[cells[u]]
-    products(s, i, x.scores, x.gradient)
+        x.scores[u] = x.table[at(cells[u])]
+    _find_gradient(s, x, i)
     best = 0.0
-    for k in range(1, len(loss)):
-        best = max(best, loss[k] - x.gradient[k])
-        idle[k] = 0 if alpha[k] > 0.0 else idle[k] + 1
+    for k in range(1, len(alpha)):
+        best = max(best, x.gradient[k])
+        idle[k] = (idle[k] + 1) * (alpha[k] <= 0.0)
     return violation > best + 1e-14 * scale
 
 
@@ -203,24 +228,24 @@ def sweep(
     `answer` is `UNANSWERED`, or the length of the first example's answer in `x.cells`.
     Returns how many examples are done, and why it stopped there.
     """
-    table, augmented = x.table, x.augmented
+    table = x.table
     for position in range(len(order)):
         i = order[position]
         _fetch_ahead(p, s, order, position)
         if answer == UNANSWERED:
             fill_table(p, i, w, table)
-            for cell in range(p.n_cells[i]):
-                augmented[cell] = table[cell]
-            add_loss(t, i, augmented)
+            _copy_loss_cells(t, i, table, x.plain)
+            add_loss(t, i, table)
             answer = call_oracle(
-                function, o, i, augmented[: p.n_cells[i]], x.cells, x.amounts, np.bool_(False)
+                function, o, i, table[: p.n_cells[i]], x.cells, x.amounts, np.bool_(False)
             )
             if answer < 0:
                 return position, NEEDS_ORACLE
-        size = _differences(t, x, i, answer)
+        size = _differences(p, t, x, i, answer)
         if update and not has_room(s, x, i, size):
             return position, NEEDS_ROOM
         answer = UNANSWERED
+        _copy_loss_cells(t, i, x.plain, table)
         loss, margin, scale, fractional = loss_of(t, x, i, size), 0.0, 0.0, False
         for e in range(size):
             term = x.new_values[e] * table[x.new_cells[e]]
@@ -232,9 +257,7 @@ def sweep(
             continue
         if _is_new(s, x, i, loss - margin, scale + loss):
             insert(p, s, x, i, size, loss)
-            cells = ints_of(s, i)[0]
-            for u in range(len(cells)):
-                x.scores[u] = table[cells[u]]
+            x.gradient[s.head[i, OUTPUTS] - 1] = loss - margin
         _step(p, s, x, caution, i, w)
     return len(order), DONE
 

@@ -9,24 +9,26 @@ first is gold. They differ from gold in U distinct cells, and E entries in all:
 Output k's entries run from ends[k - 1] to ends[k], and say that gold uses cells[slots[e]] more
 than it does by values[e]. With d_k the features of that difference, gram holds each d_j . d_k,
 so a visit reads w once, takes its pair steps on the gram alone, and writes w once.
-A record that gains an output is written again at the end of the pools. `before` holds the
-alphas at the last extrapolation, and `idle` counts oracle passes without alpha.
+The cells ascend. `before` holds the alphas at the last extrapolation, and `idle` counts oracle
+passes without alpha. A record has some room to grow in, and then moves to the end of the pools.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numba.extending import register_jitable
 
 from maxmargin.problem._loops import Packed, Targets, at, score_cells, spread
+from maxmargin.problem._vectors import lowest_bit
 from structures._jit import BARE, INNER, jit
 
-INT_AT, REAL_AT, OUTPUTS, CELLS, ENTRIES = range(5)  # columns of `Sets.head`
+INT_AT, REAL_AT, OUTPUTS, CELLS, ENTRIES, INT_ROOM, REAL_ROOM = range(7)  # columns of `Sets.head`
 GAP, LOSS, MARGIN, FRACTIONAL = range(4)  # columns of `Sets.seen`
 _MAX_IDLE = 4  # oracle passes that an output stays without alpha
 
 
 class Sets(NamedTuple):
-    head: np.ndarray  # (n_examples, 5)
+    head: np.ndarray  # (n_examples, 7)
     ints: np.ndarray
     reals: np.ndarray
     used: np.ndarray  # where the free room starts in the two pools, and where it ends
@@ -36,9 +38,11 @@ class Sets(NamedTuple):
 
 class Scratch(NamedTuple):
     table: np.ndarray
-    augmented: np.ndarray
+    plain: np.ndarray  # by cell: its score without the loss, while the oracle is asked
     use: np.ndarray  # by cell; zero between calls
-    slot: np.ndarray  # by cell; -1 between calls
+    marks: np.ndarray  # a bit for each cell; zero between calls
+    slot: np.ndarray  # by cell
+    new_slot: np.ndarray  # by slot; zero between calls
     cells: np.ndarray  # the oracle's answer
     amounts: np.ndarray
     new_cells: np.ndarray  # its difference from gold
@@ -73,6 +77,12 @@ def reals_of(s: Sets, i: int) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.nd
 
 
 @jit(forceinline=True, **INNER)
+def entries_of(ends: np.ndarray, k: int) -> range:
+    """Those of output k, which is not gold."""
+    return range(np.int64(ends[at(k - 1)]), np.int64(ends[at(k)]))
+
+
+@jit(fastmath={"contract"}, forceinline=True, **INNER)
 def products(s: Sets, i: int, scores: np.ndarray, out: np.ndarray) -> None:
     """out[k] = d_k . v, given the scores of the record's cells under v."""
     _, ends, _, slots = ints_of(s, i)
@@ -80,68 +90,104 @@ def products(s: Sets, i: int, scores: np.ndarray, out: np.ndarray) -> None:
     out[0] = 0.0
     for k in range(1, len(ends)):
         total = 0.0
-        for e in range(ends[k - 1], ends[k]):
+        for e in entries_of(ends, k):
             total += values[at(e)] * scores[at(slots[at(e)])]
         out[k] = total
+
+
+@jit(forceinline=True, **INNER)
+def mark(x: Scratch, cell: int, wanted: int) -> None:
+    """Notes a cell for `marked`, if `wanted` is 1."""
+    x.marks[at(cell >> 5)] |= np.int64(wanted) << (cell & 31)
+
+
+@jit(forceinline=True, **INNER)
+def marked(x: Scratch, n_cells: int, out: np.ndarray) -> int:
+    """Lists the marked cells in order, each once, and counts them. It is faster than a sort."""
+    count = 0
+    for word in range((n_cells + 31) >> 5):
+        bits, x.marks[word] = x.marks[word], 0
+        while bits:
+            out[at(count)] = 32 * word + lowest_bit(bits)
+            bits &= bits - 1
+            count += 1
+    return count
+
+
+@register_jitable(_nrt=False)
+def with_room(size: Any) -> Any:
+    """The space that a record of this size is given in a pool. Python may pass many sizes."""
+    return size + size // 2 + 20
 
 
 @jit(forceinline=True, **INNER)
 def has_room(s: Sets, x: Scratch, i: int, size: int) -> bool:
     k, entries = s.head[i, OUTPUTS] + 1, s.head[i, ENTRIES] + size
     return (
-        s.used[0] + s.head[i, CELLS] + size + 2 * k + entries <= s.used[2]
-        and s.used[1] + k * (k + 3) + entries <= s.used[3]
+        s.used[0] + with_room(s.head[i, CELLS] + size + 2 * k + entries) <= s.used[2]
+        and s.used[1] + with_room(k * (k + 3) + entries) <= s.used[3]
         and k <= len(x.gradient)
     )
 
 
+@jit(forceinline=True, **INNER)
+def _copy(source: np.ndarray, first: int, size: int, target: np.ndarray, to: int) -> None:
+    for j in range(size):
+        target[at(to + j)] = source[at(first + j)]
+
+
 @jit(**INNER)
 def insert(p: Packed, s: Sets, x: Scratch, i: int, size: int, new_loss: float) -> None:
-    """Adds the output in `x.new_cells`, with no alpha, and drops those that have long had none."""
+    """Adds the output in `x.new_cells`, with no alpha, and drops those that have long had none.
+
+    The others keep their entries in `x.gradient`.
+    """
     cells, ends, idle, slots = ints_of(s, i)
     alpha, before, loss, gram, values = reals_of(s, i)
-    old, kept, slot = len(ends), x.kept, x.slot
-    n, n_cells, n_entries, start = 1, 0, size, s.used[0]
+    old, kept, slot, new_slot = len(ends), x.kept, x.slot, x.new_slot
+    n, n_entries = 1, size
     kept[0] = 0
     for k in range(1, old):
-        if alpha[k] > 0.0 or before[k] > 0.0 or idle[k] < _MAX_IDLE:
+        if (alpha[k] > 0.0) | (before[k] > 0.0) | (idle[k] < _MAX_IDLE):
             kept[n] = k
             n += 1
             n_entries += ends[k] - ends[k - 1]
-            for e in range(ends[k - 1], ends[k]):
-                cell = cells[slots[e]]
-                if slot[cell] < 0:
-                    slot[cell], s.ints[start + n_cells] = n_cells, cell
-                    n_cells += 1
+            for e in entries_of(ends, k):
+                new_slot[at(slots[at(e)])] = 1
+    for u in range(len(cells)):
+        mark(x, cells[u], new_slot[u])
     for e in range(size):
-        cell = x.new_cells[e]
-        if slot[cell] < 0:
-            slot[cell], s.ints[start + n_cells] = n_cells, cell
-            n_cells += 1
+        mark(x, x.new_cells[e], 1)
 
-    last, n = n, n + 1
-    s.head[i, INT_AT], s.head[i, REAL_AT] = start, s.used[1]
-    s.head[i, OUTPUTS], s.head[i, CELLS], s.head[i, ENTRIES] = n, n_cells, n_entries
-    s.used[0] += n_cells + 2 * n + n_entries
-    s.used[1] += n * (n + 3) + n_entries
+    # The record is put together in the free room, and copied back if it still fits.
+    last, n, head = n, n + 1, s.head[i]
+    n_cells = marked(x, p.n_cells[i], s.ints[s.used[0] :])
+    int_at, real_at = head[INT_AT], head[REAL_AT]
+    head[INT_AT], head[REAL_AT] = s.used[0], s.used[1]
+    head[OUTPUTS], head[CELLS], head[ENTRIES] = n, n_cells, n_entries
     cells2, ends2, idle2, slots2 = ints_of(s, i)
     alpha2, before2, loss2, gram2, values2 = reals_of(s, i)
+    for u in range(n_cells):
+        slot[at(cells2[u])] = u
+    for u in range(len(cells)):
+        new_slot[u] = slot[at(cells[u])]
     filled = 0
     for j in range(last):
         k = kept[j]
         alpha2[j], before2[j], loss2[j], idle2[j] = alpha[k], before[k], loss[k], idle[k]
+        x.gradient[j] = x.gradient[k]
         for other in range(last):
             gram2[at(j * n + other)] = gram[at(k * old + kept[other])]
-        for e in range(ends[max(k - 1, 0)], ends[k]):
-            slots2[at(filled)], values2[at(filled)] = slot[cells[slots[e]]], values[e]
+        for e in range(np.int64(ends[max(k - 1, 0)]), np.int64(ends[k])):
+            slots2[at(filled)], values2[at(filled)] = new_slot[at(slots[at(e)])], values[at(e)]
             filled += 1
         ends2[j] = filled
     for e in range(size):
-        slots2[filled + e], values2[filled + e] = slot[x.new_cells[e]], x.new_values[e]
+        slots2[at(filled + e)], values2[at(filled + e)] = slot[at(x.new_cells[e])], x.new_values[e]
     alpha2[last], before2[last], loss2[last] = 0.0, 0.0, new_loss
     idle2[last], ends2[last] = 0, n_entries
-    for cell in cells2:
-        slot[cell] = -1
+    for u in range(len(cells)):
+        new_slot[u] = 0
 
     new_cells = x.new_cells[:size]
     spread(p, i, x.weights, new_cells, x.new_values, 1.0, np.bool_(True))
@@ -150,6 +196,16 @@ def insert(p: Packed, s: Sets, x: Scratch, i: int, size: int, new_loss: float) -
     products(s, i, x.scores, gram2[last * n :])
     for j in range(last):
         gram2[j * n + last] = gram2[last * n + j]
+
+    n_ints, n_reals = n_cells + 2 * n + n_entries, n * (n + 3) + n_entries
+    if n_ints <= head[INT_ROOM] and n_reals <= head[REAL_ROOM]:
+        _copy(s.ints, s.used[0], n_ints, s.ints, int_at)
+        _copy(s.reals, s.used[1], n_reals, s.reals, real_at)
+        head[INT_AT], head[REAL_AT] = int_at, real_at
+    else:
+        head[INT_ROOM], head[REAL_ROOM] = with_room(n_ints), with_room(n_reals)
+        s.used[0] += head[INT_ROOM]
+        s.used[1] += head[REAL_ROOM]
 
 
 @jit(forceinline=True, **INNER)
@@ -172,17 +228,16 @@ def compact(s: Sets, ints: np.ndarray, reals: np.ndarray) -> None:
     """Copies the live records to new pools, and points the heads there."""
     n_ints = n_reals = 0
     for i in range(len(s.head)):
-        k, entries = s.head[i, OUTPUTS], s.head[i, ENTRIES]
-        a, b = s.head[i, INT_AT], s.head[i, REAL_AT]
-        s.head[i, INT_AT], s.head[i, REAL_AT] = n_ints, n_reals
-        size = s.head[i, CELLS] + 2 * k + entries
-        for j in range(size):
-            ints[at(n_ints + j)] = s.ints[at(a + j)]
-        n_ints += size
+        head = s.head[i]
+        k, entries = head[OUTPUTS], head[ENTRIES]
+        size = head[CELLS] + 2 * k + entries
+        _copy(s.ints, head[INT_AT], size, ints, n_ints)
+        head[INT_AT], head[INT_ROOM] = n_ints, with_room(size)
         size = k * (k + 3) + entries
-        for j in range(size):
-            reals[at(n_reals + j)] = s.reals[at(b + j)]
-        n_reals += size
+        _copy(s.reals, head[REAL_AT], size, reals, n_reals)
+        head[REAL_AT], head[REAL_ROOM] = n_reals, with_room(size)
+        n_ints += head[INT_ROOM]
+        n_reals += head[REAL_ROOM]
     s.used[0], s.used[1], s.used[2], s.used[3] = n_ints, n_reals, len(ints), len(reals)
 
 

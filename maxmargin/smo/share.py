@@ -12,6 +12,21 @@ from maxmargin.smo.working_sets import WorkingSets, never
 from maxmargin.solution import Alphas
 
 _LEAST_CHANCE = 1 / 8  # that a long-settled example is shown to the oracle in a pass
+_RUN, _WINDOW = 8, 512
+
+
+def shuffled(random: np.random.Generator, examples: np.ndarray) -> np.ndarray:
+    """A random order that is kind to the cache: neighbours come within `_WINDOW` of each other.
+
+    Short runs of neighbours are dealt into windows, and each window is then shuffled.
+    """
+    if len(examples) <= 4 * _WINDOW:
+        return random.permutation(examples)
+    n_windows = -(-len(examples) // _WINDOW)
+    runs = random.permutation(n_windows * _WINDOW // _RUN)
+    windows = (runs[:, None] * _RUN + np.arange(_RUN)).reshape(n_windows, _WINDOW)
+    order = windows[:, random.permutation(_WINDOW)].ravel()
+    return examples[order[order < len(examples)]]
 
 
 class Report(NamedTuple):
@@ -49,7 +64,7 @@ class Share:
         """Asks the oracle about the examples, and takes pair steps with its answers."""
         sets, asked = self.sets, self.sets.python_calls
         chance = np.maximum(0.5 ** (np.minimum(self._settled[sets.active], 9) - 1), _LEAST_CHANCE)
-        order = self._random.permutation(sets.active[self._random.random(len(chance)) < chance])
+        order = shuffled(self._random, sets.active[self._random.random(len(chance)) < chance])
         sets.sweep(w, order, stop, caution)
         self._settled[order] = np.where(sets.gaps[order] > 0, 0, self._settled[order] + 1)
         asking = self._sweep_costs[order].sum() + 1e5 * (sets.python_calls - asked)
@@ -64,9 +79,7 @@ class Share:
         sets = self.sets
         # An example that had nothing to gain just now will hardly have any yet.
         lively = sets.gaps > 0 if again else self._settled < 2
-        sets.revisit(
-            w, self._random.permutation(np.flatnonzero(lively & (sets.sizes > 1))), caution
-        )
+        sets.revisit(w, shuffled(self._random, np.flatnonzero(lively & (sets.sizes > 1))), caution)
         return float(sets.gaps.sum())
 
     def measure(self, w: np.ndarray) -> np.ndarray:

@@ -27,9 +27,11 @@ class Worker:
         n_answer = max(n_cells, self.oracle.max_cells)
         self.scratch = _record_loops.Scratch(
             table=np.zeros(n_cells),
-            augmented=np.zeros(n_cells),
+            plain=np.zeros(n_cells),
             use=np.zeros(n_cells),
-            slot=np.full(n_cells, -1, np.int32),
+            marks=np.zeros(n_cells // 32 + 1, np.int64),
+            slot=np.zeros(n_cells, np.int32),
+            new_slot=np.zeros(n_cells, np.int32),
             cells=np.zeros(n_answer, np.int32),
             amounts=np.zeros(n_answer),
             new_cells=np.zeros(n_cells, np.int32),
@@ -67,7 +69,7 @@ class Worker:
             if why == _loops.NEEDS_ROOM:
                 return order
             if why == _loops.NEEDS_ORACLE:
-                table = x.augmented[: owner.packed.n_cells[order[0]]]
+                table = x.table[: owner.packed.n_cells[order[0]]]
                 cells, amounts = self.oracle.ask(order[0], table, int(owner.names[order[0]]))
                 answer = len(cells)
                 x.cells[:answer], x.amounts[:answer] = cells, amounts

@@ -38,7 +38,7 @@ class WorkingSets:
     def clear(self) -> None:
         """Back to gold alone."""
         n = len(self.problem)
-        head = np.zeros((n, 5), np.int64)
+        head = np.zeros((n, 7), np.int64)
         head[:, INT_AT], head[:, REAL_AT], head[:, OUTPUTS] = np.arange(n) * 2, np.arange(n) * 4, 1
         reals = np.zeros((n, 4))
         reals[:, 0] = reals[:, 1] = self.budget
@@ -111,7 +111,7 @@ class WorkingSets:
         margin = np.zeros(len(example)) if w is None else self.margins(w)
         rivals = k > 0
         example, k, margin = example[rivals], k[rivals], margin[rivals]
-        int_at, real_at, n, n_cells, _ = sets.head[example].T
+        int_at, real_at, n, n_cells = sets.head[example, :ENTRIES].T
         first, end = sets.ints[int_at + n_cells + k - 1], sets.ints[int_at + n_cells + k]
         counts = end - first
         entry = np.repeat(first, counts) + _ranks(counts)
@@ -174,14 +174,15 @@ class WorkingSets:
         return np.repeat(self.sets.head[:, REAL_AT], self.sizes) + _ranks(self.sizes)
 
     def _make_room(self) -> None:
-        """Drops dead records, and leaves room for every live one to be written again, twice."""
+        """Drops dead records, and leaves room for the live ones to grow and to move."""
         sets, sizes = self.sets, self.sizes + 1
         ints = sets.head[:, CELLS] + 2 * sizes + sets.head[:, ENTRIES]
         reals = sizes * (sizes + 3) + sets.head[:, ENTRIES]
         # Any worker must be able to write the largest record, with one more output.
-        spare = len(self.workers) * (ints.max() + reals.max() + 2 * len(self.scratch.table))
-        ints = np.empty(3 * ints.sum() + 16 * len(sizes) + spare, np.int32)
-        reals = np.empty(3 * reals.sum() + 16 * len(sizes) + spare)
+        largest = _record_loops.with_room(ints.max() + reals.max() + 2 * len(self.scratch.table))
+        spare = len(self.workers) * largest
+        ints = np.empty(3 * _record_loops.with_room(ints).sum() + spare, np.int32)
+        reals = np.empty(3 * _record_loops.with_room(reals).sum() + spare)
         # Copies, so that an interruption never leaves heads that point into the wrong pools.
         moved = sets._replace(head=sets.head.copy(), used=sets.used.copy())
         _record_loops.compact(moved, ints, reals)

@@ -9,6 +9,11 @@ from scipy import sparse
 MAX_FEATURE = 1e100
 
 
+def in_range(values: np.ndarray) -> bool:
+    """Whether all are within `MAX_FEATURE` of zero, which NaN is not."""
+    return bool(values.min(initial=0) >= -MAX_FEATURE and values.max(initial=0) <= MAX_FEATURE)
+
+
 def as_numbers(x: Any, where: str) -> Any:
     """A finite float64 array of any shape, or a `csr_array`. `where` is as in "X[3]"."""
     try:
@@ -21,7 +26,7 @@ def as_numbers(x: Any, where: str) -> Any:
             "feature."
         ) from None
     values = x.data if sparse.issparse(x) else x
-    if not np.abs(values).max(initial=0) <= MAX_FEATURE:
+    if not in_range(values):
         k = int(np.argmin(np.abs(values) <= MAX_FEATURE))
         index = (
             [c[k] for c in x.tocoo().coords] if sparse.issparse(x) else np.unravel_index(k, x.shape)

@@ -1,9 +1,10 @@
 """Sentences in any of the forms that `Tagging` and `Segmenting` take, as a row per token."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from functools import reduce
 from numbers import Number
-from operator import iadd
+from operator import attrgetter, iadd
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,7 +14,7 @@ from maxmargin.features.items import LISTS, BadItem, item_rows
 from maxmargin.features.templates import Templates, default_templates
 from maxmargin.features.vocabulary import Vocabulary
 from maxmargin.problem.blocks import Block, Rows, starts
-from maxmargin.tasks._arrays import MAX_FEATURE, as_matrix
+from maxmargin.tasks._arrays import as_matrix, in_range
 from structures._saving import Saveable
 from structures.errors import TooLarge
 
@@ -126,10 +127,10 @@ class TokenReader(Saveable):
 
     def _number_rows(self, X: Sequence[Any], full: list[int]) -> Rows:
         matrices = [X[i] for i in full] or [np.empty((0, self.width))]
-        if all(_is_plain_matrix(x, self.width) for x in matrices):
-            joined = np.concatenate(matrices)
-            if float(joined.max(initial=0)) - float(joined.min(initial=0)) <= MAX_FEATURE:
-                return Rows.of(joined)
+        if _are_plain_matrices(matrices, self.width):
+            rows = Rows.stacked(matrices)
+            if rows.values is None or in_range(rows.values):
+                return rows
         for k, i in enumerate(full):
             self._check_form(X[i], i)
             matrices[k] = as_matrix(X[i], f"X[{i}]")
@@ -141,15 +142,18 @@ class TokenReader(Saveable):
         if any(map(sparse.issparse, matrices)):
             matrices = [m if sparse.issparse(m) else sparse.csr_array(m) for m in matrices]
             return Rows.of(sparse.vstack(matrices, format="csr"))
-        return Rows.of(np.concatenate(matrices))
+        return Rows.stacked(matrices)
 
 
 def sentence_lengths(X: Sequence[Any]) -> np.ndarray:
     """The number of tokens in each sentence, after checking that it is one."""
+    if set(map(type, X)) <= {list, np.ndarray}:
+        with suppress(TypeError):  # An array of no dimensions has no length.
+            if (found := np.fromiter(map(len, X), np.int64)).max(initial=0) <= MAX_TOKENS:
+                return found
     lengths = []
     for i, x in enumerate(X):
-        plain = type(x) is list or (type(x) is np.ndarray and x.ndim > 0)
-        if not plain and (
+        if (
             isinstance(x, str | bytes | Mapping | set)
             or not hasattr(x, "__len__")
             or getattr(x, "ndim", 1) == 0
@@ -158,7 +162,7 @@ def sentence_lengths(X: Sequence[Any]) -> np.ndarray:
                 f"X[{i}] is of type {type(x).__name__}, but must be a sentence: a list of tokens, "
                 "or a matrix of tokens by features. X is a list of sentences, even for one."
             )
-        lengths.append(len(x) if plain or not hasattr(x, "shape") else x.shape[0])
+        lengths.append(x.shape[0] if hasattr(x, "shape") else len(x))
         if lengths[-1] > MAX_TOKENS:
             raise TooLarge(
                 f"X[{i}] has {lengths[-1]:,} tokens, and MAX_TOKENS is {MAX_TOKENS:,}. Split it "
@@ -178,8 +182,12 @@ def _first(x: Any) -> Any:
     return _listed(x)[0]
 
 
-def _is_plain_matrix(x: Any, width: int) -> bool:
-    return type(x) is np.ndarray and x.shape[1:] == (width,) and x.dtype.kind in "biuf"
+def _are_plain_matrices(X: Sequence[Any], width: int) -> bool:
+    return (
+        set(map(type, X)) == {np.ndarray}
+        and all(shape[1:] == (width,) for shape in set(map(attrgetter("shape"), X)))
+        and all(dtype.kind in "biuf" for dtype in set(map(attrgetter("dtype"), X)))
+    )
 
 
 def _form(x: Any, i: int) -> str:

@@ -31,6 +31,8 @@ class Task(Params):
 
     # The loss that `loss=None` means, unless `_default_loss` is overridden.
     _hamming: ClassVar[Hamming] = Hamming()
+    # Whether `_inputs` and `_predictions` may run for several slices of X at once.
+    _reads_on_threads: ClassVar[bool] = False
 
     def __init__(
         self,

@@ -31,6 +31,7 @@ class Multiclass(Task):
     """
 
     _hamming = Hamming(0.5, 0.5)
+    _reads_on_threads = True
 
     def __init__(self, bias: bool = True) -> None:
         self.bias = bias

@@ -43,6 +43,7 @@ class Tagging(Task):
     """
 
     _hamming = Hamming(0.5, 0.5)
+    _reads_on_threads = True
 
     def __init__(
         self,

@@ -5,6 +5,7 @@ maxima after every row. So the compiled form is written with explicit vectors.
 """
 
 from collections.abc import Callable
+from itertools import starmap
 from typing import Any
 
 import numpy as np
@@ -34,56 +35,67 @@ def max_plus(
     work[out : out + size] = (work[vector + index * vector_step, None] + rows).max(axis=0)
 
 
-def _columns(width: int) -> Any:
-    """`max_plus` for only `width` neighbouring columns."""
+def _columns(*widths: int) -> Any:
+    """`max_plus` for `span` neighbouring columns, in one vector or in two.
+
+    The second ends with the columns, and so may repeat some of the first. Each maximum waits for
+    the row before, so two vectors side by side take little longer than one.
+    """
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        work, out, vector, vector_step, table, matrix, matrix_step, size = arguments
+        work, out, vector, vector_step, table, matrix, matrix_step, size, span = arguments
         work = context.make_array(signature.args[0])(context, builder, work).data
         table = context.make_array(signature.args[4])(context, builder, table).data
-        lanes = ir.VectorType(ir.DoubleType(), width)
-        first_lane = ir.Constant(ir.VectorType(ir.IntType(32), width), None)
-        best = cgutils.alloca_once_value(builder, ir.Constant(lanes, [-np.inf] * width))
+        shifts = [span.type(0), builder.sub(span, span.type(widths[-1]))]
+        kinds = [ir.VectorType(ir.DoubleType(), width) for width in widths]
+        bests = [cgutils.alloca_once_value(builder, kind([-np.inf] * kind.count)) for kind in kinds]
+
+        def vector_at(array: Any, at: Any, k: int) -> Any:
+            entry = builder.gep(array, [builder.add(at, shifts[k])])
+            return builder.bitcast(entry, kinds[k].as_pointer())
+
         with cgutils.for_range(builder, size) as loop:
             at = builder.add(vector, builder.mul(loop.index, vector_step))
             entry = builder.load(builder.gep(work, [at]))
-            spread = builder.insert_element(ir.Constant(lanes, None), entry, ir.IntType(32)(0))
-            spread = builder.shuffle_vector(spread, spread, first_lane)
-            at = builder.add(matrix, builder.mul(loop.index, matrix_step))
-            row = builder.bitcast(builder.gep(table, [at]), lanes.as_pointer())
-            new, old = builder.fadd(spread, builder.load(row, align=8)), builder.load(best)
-            builder.store(builder.select(builder.fcmp_ordered(">", old, new), old, new), best)
-        target = builder.bitcast(builder.gep(work, [out]), lanes.as_pointer())
-        builder.store(builder.load(best), target, align=8)
+            row = builder.add(matrix, builder.mul(loop.index, matrix_step))
+            for k, (kind, best) in enumerate(zip(kinds, bests, strict=True)):
+                spread = builder.insert_element(kind(None), entry, ir.IntType(32)(0))
+                first_lane = ir.VectorType(ir.IntType(32), kind.count)(None)
+                spread = builder.shuffle_vector(spread, spread, first_lane)
+                new = builder.fadd(spread, builder.load(vector_at(table, row, k), align=8))
+                old = builder.load(best)
+                builder.store(builder.select(builder.fcmp_ordered(">", old, new), old, new), best)
+        for k, best in enumerate(bests):
+            builder.store(builder.load(best), vector_at(work, out, k), align=8)
 
     @intrinsic
-    def columns(context, work, out, vector, vector_step, table, matrix, matrix_step, size):  # type: ignore[no-untyped-def]
+    def columns(context, work, out, vector, vector_step, table, matrix, matrix_step, size, span):  # type: ignore[no-untyped-def]
         whole = types.int64
-        return types.void(work, whole, whole, whole, table, whole, whole, whole), generate
+        return types.void(work, whole, whole, whole, table, whole, whole, whole, whole), generate
 
     return columns
 
 
-_sixteen, _eight, _four, _one = map(_columns, (16, 8, 4, 1))
+_to_32, _to_24, _to_16, _to_8, _one = starmap(_columns, [(16, 16), (16, 8), (8, 8), (4, 4), [1]])
 
 
 @overload(max_plus, jit_options={"_nrt": False, "forceinline": True}, strict=False)
 def _compiled(*_: Any) -> Callable[..., None]:
     def blocks(work, out, vector, vector_step, table, matrix, matrix_step, size):  # type: ignore[no-untyped-def]
-        done = 0
-        while done < size:
-            # A block that would run past the end moves back, and repeats a few columns.
-            if size >= 16 and size - done > 8:
-                j, done = min(done, size - 16), done + 16
-                _sixteen(work, out + j, vector, vector_step, table, matrix + j, matrix_step, size)
-            elif size >= 8 and size - done > 4:
-                j, done = min(done, size - 8), done + 8
-                _eight(work, out + j, vector, vector_step, table, matrix + j, matrix_step, size)
-            elif size >= 4:
-                j, done = min(done, size - 4), done + 4
-                _four(work, out + j, vector, vector_step, table, matrix + j, matrix_step, size)
+        left = size
+        while left:
+            span = 1 if left < 4 else left if left <= 32 else 32 if left >= 36 else 16
+            to, at = out + size - left, matrix + size - left
+            if span > 24:
+                _to_32(work, to, vector, vector_step, table, at, matrix_step, size, span)
+            elif span > 16:
+                _to_24(work, to, vector, vector_step, table, at, matrix_step, size, span)
+            elif span > 8:
+                _to_16(work, to, vector, vector_step, table, at, matrix_step, size, span)
+            elif span >= 4:
+                _to_8(work, to, vector, vector_step, table, at, matrix_step, size, span)
             else:
-                j, done = done, done + 1
-                _one(work, out + j, vector, vector_step, table, matrix + j, matrix_step, size)
+                _one(work, to, vector, vector_step, table, at, matrix_step, size, span)
+            left -= span
 
     return blocks

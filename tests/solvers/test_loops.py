@@ -8,16 +8,18 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from maxmargin.problem import _loops
+from maxmargin.problem import _dense, _loops
 from maxmargin.problem.blocks import Block, Rows
 from maxmargin.problem.inputs import Inputs
+from maxmargin.smo.share import shuffled
 from structures import Subset
 from structures.decoder import Decoder
 
 
 @pytest.mark.parametrize("n_labels", [1, 2, 3, 4, 5, 8, 22, 26, 32, 33, 35, 61, 100])
 @pytest.mark.parametrize("n_features", [1, 7, 5000])
-def test_loops_equal_the_kronecker_product(n_labels, n_features):
+@pytest.mark.parametrize("arrange", [np.asarray, np.sort])
+def test_loops_equal_the_kronecker_product(n_labels, n_features, arrange):
     random = np.random.default_rng(n_labels)
     valued = random.random((5, n_features)) * (random.random((5, n_features)) < 5 / n_features)
     valued = sparse.csr_array(sparse.diags_array([1.0, 1, 0, 1, 1]) @ valued)
@@ -32,12 +34,45 @@ def test_loops_equal_the_kronecker_product(n_labels, n_features):
 
     w = random.normal(size=inputs.n_weights)
     assert inputs.table(1, w) == pytest.approx(F @ w)
-    cells = random.integers(F.shape[0], size=9, dtype=np.int32)
+    cells = arrange(random.integers(F.shape[0], size=9, dtype=np.int32))
     scores, amounts, moved = np.empty(9), random.normal(size=9), w.copy()
     _loops.score_cells(inputs.packed, 1, w, cells, scores)
     assert scores == pytest.approx(F[cells] @ w)
     _loops.add_cells(inputs.packed, 1, moved, cells, amounts)
     assert np.allclose(moved, w + amounts @ F[cells])
+    _loops.spread(inputs.packed, 1, moved, cells, amounts, 0.0, False)
+    assert np.array_equal(moved, np.where(abs(F[cells]).sum(axis=0) > 0, 0.0, w))
+
+
+@pytest.mark.parametrize("width", [0, 1, 5, 40])
+@pytest.mark.parametrize("odd_value", [1.0, -2.5])
+def test_dense_matrices_are_stacked_as_scipy_would(width, odd_value, monkeypatch):
+    monkeypatch.setattr(_dense, "_PIECE", 32)
+    random = np.random.default_rng(width)
+    kinds = [bool, np.float32, np.uint8, float, int, float, bool]
+    matrices = [
+        np.asfortranarray(random.random((n, width)) < 0.5, kind)
+        for n, kind in zip([0, 3, 0, 70, 1, 6, 0], kinds, strict=True)
+    ]
+    matrices[3][40] = odd_value
+    rows, expected = Rows.stacked(matrices), sparse.csr_array(np.concatenate(matrices))
+    assert np.array_equal(rows.indptr, expected.indptr)
+    assert np.array_equal(rows.indices, expected.indices)
+    if odd_value == 1 or not width:
+        assert rows.values is None
+    else:
+        assert np.array_equal(rows.values, expected.data)
+    assert len(Rows.stacked(matrices[:1])) == 0
+
+
+@pytest.mark.parametrize("n", [0, 5, 2049, 4096, 10_001])
+def test_a_shuffle_visits_each_example_once_and_mixes_them(n):
+    examples = np.arange(n) * 3
+    order = shuffled(np.random.default_rng(0), examples)
+    assert np.array_equal(np.sort(order), examples)
+    if n > 100:
+        assert (abs(np.diff(order)) < 30).mean() < 0.05
+        assert abs(np.corrcoef(order, examples)[0, 1]) < 0.2
 
 
 @pytest.mark.parametrize(
