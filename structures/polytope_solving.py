@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from scipy import sparse
 
-from structures._dominant import search_past_dominant
+from structures._dominant import dominant_sets, search_past_dominant
 from structures._rows import TOLERANCE, broken_rows, describe_break, implied_upper
 from structures.lp.highs import Model, Result, SolverFailed, row_scales
 
@@ -33,13 +33,26 @@ class Relaxation:
     def maximize(self, scores: np.ndarray) -> Result:
         """The optimum, where -inf holds a part at 0."""
         polytope, forbidden = self.polytope, scores == -np.inf
-        self._model.set_bounds(0.0, _padded(polytope, np.where(forbidden, 0.0, np.inf), np.inf))
-        found = self._model.maximize(_padded(polytope, np.where(forbidden, 0.0, scores), 0.0))
+        # Huge penalties would round the other scores away, so their parts are first held at 0.
+        # That optimum is the true one if its duals charge each such part at least its score.
+        for dominant in dominant_sets(scores):
+            barred = dominant & (scores < 0)
+            found = self._without(barred, scores)
+            if found.status == "optimal":
+                charges = found.row_duals @ polytope.A + found.eq_duals @ polytope.A_eq
+                if (charges[: polytope.n_parts] >= scores)[barred].all():
+                    return found
+        found = self._without(forbidden, scores)
         if found.status == "unbounded":
             raise ValueError(self._unbounded(np.flatnonzero(scores > 0)))
         if found.status != "optimal":
             raise ValueError(_nothing_left(polytope, forbidden.any()))
         return found
+
+    def _without(self, barred: np.ndarray, scores: np.ndarray) -> Result:
+        polytope = self.polytope
+        self._model.set_bounds(0.0, _padded(polytope, np.where(barred, 0.0, np.inf), np.inf))
+        return self._model.maximize(_padded(polytope, np.where(barred, 0.0, scores), 0.0))
 
     def vertex(self, scores: np.ndarray) -> np.ndarray:
         """The parts of an optimal vertex, with whole values rounded exactly."""
