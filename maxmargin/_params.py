@@ -1,6 +1,7 @@
 """scikit-learn's parameter protocol, without the second that importing its base class takes."""
 
 import copy
+import dataclasses
 import inspect
 from typing import Any, Self
 
@@ -26,11 +27,10 @@ class Params(Saveable):
         for key in sorted(params, key=lambda key: key.count("__")):
             name, _, inner = key.partition("__")
             if name not in names or (inner and not hasattr(getattr(self, name), "set_params")):
-                raise ValueError(
-                    f"{type(self).__name__} has no parameter {key!r}. "
-                    f"Choose from {', '.join(self.get_params())}."
-                )
-            if inner:
+                raise _no_parameter(self, key)
+            if inner and is_frozen(held := getattr(self, name)):
+                setattr(self, name, _changed(held, inner, params[key]))
+            elif inner:
                 getattr(self, name).set_params(**{inner: params[key]})
             else:
                 setattr(self, name, params[key])
@@ -61,7 +61,7 @@ class Params(Saveable):
         """A copy with the same arguments that has learnt nothing."""
         fresh = copy.copy(self)
         for name in self._learnt():
-            delattr(fresh, name)
+            del vars(fresh)[name]
         return fresh
 
     def _saved(self) -> dict[str, Any]:
@@ -73,3 +73,27 @@ class Params(Saveable):
         restored = cls(**{k: v for k, v in saved.items() if k not in learnt})
         vars(restored).update(learnt)
         return restored
+
+
+def is_frozen(thing: Any) -> bool:
+    """Whether this is an instance of a class that is itself declared a frozen dataclass."""
+    return getattr(vars(type(thing)).get("__dataclass_params__"), "frozen", False)
+
+
+def _changed(frozen: Any, key: str, value: Any) -> Any:
+    """What `set_params` would make of a frozen dataclass, as a copy."""
+    if key not in frozen.get_params():
+        raise _no_parameter(frozen, key)
+    name, _, inner = key.partition("__")
+    if inner and is_frozen(held := getattr(frozen, name)):
+        value = _changed(held, inner, value)
+    elif inner:
+        value = copy.deepcopy(held).set_params(**{inner: value})
+    return dataclasses.replace(frozen, **{name: value})
+
+
+def _no_parameter(owner: Params, key: str) -> ValueError:
+    return ValueError(
+        f"{type(owner).__name__} has no parameter {key!r}. "
+        f"Choose from {', '.join(owner.get_params())}."
+    )

@@ -56,9 +56,10 @@ def explicit_inputs(task: Any, X: Sequence[Any], learn: bool) -> Inputs:
             width = rows.shape[1]
             pieces.append(rows)
     if learn:
-        task.n_features_ = len(columns) if named else width
+        learnt = vars(task)  # Not by assignment, which a frozen dataclass refuses.
+        learnt["n_features_"] = len(columns) if named else width
         if named:
-            task.vocabulary_ = list(columns)
+            learnt["vocabulary_"] = list(columns)
     sizes = [decoder.n_cells for decoder in decoders]
     d = task.n_features_
     rows = _stacked(pieces, d)

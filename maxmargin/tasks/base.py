@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
-from maxmargin._params import Params
+from maxmargin._params import Params, is_frozen
 from maxmargin.problem.loss import Hamming, Loss
 from structures.base import Structure
 from structures.decoder import Decoder
@@ -148,9 +148,11 @@ def as_task(task: Any, kernel: Any = None) -> Task:
         from maxmargin.kernels.combined import reads_objects
 
         task = as_task(task)
-        task._for_kernel = reads_objects(kernel) or None
+        vars(task)["_for_kernel"] = reads_objects(kernel) or None
         return task
     if isinstance(task, Task):
+        if is_frozen(task):
+            _check_frozen(type(task))
         return task._unfitted()
     if isinstance(task, type) and issubclass(task, Task | Structure):
         raise TypeError(f"The task is the class {task.__name__}. Give {task.__name__}(...).")
@@ -160,6 +162,20 @@ def as_task(task: Any, kernel: Any = None) -> Task:
         "The task must be a Task, a Structure, or a function from x to a Structure, "
         f"but is {type(task).__name__}."
     )
+
+
+def _check_frozen(cls: type[Task]) -> None:
+    """Refuses the frozen dataclasses whose copy could not keep what it learns."""
+    if "__slots__" in vars(cls):  # Copies and pickles of these hold only the fields.
+        raise TypeError(
+            f"{cls.__name__} is a frozen dataclass with slots, so it has nowhere to keep what it "
+            "learns. Remove slots=True."
+        )
+    if cls._fit_inputs is not Task._fit_inputs:
+        raise TypeError(
+            f"{cls.__name__} is a frozen dataclass, but extends a built-in task, which sets "
+            "attributes as it learns. Remove frozen=True."
+        )
 
 
 def _same(y: Any, predicted: Any) -> bool:

@@ -1,12 +1,16 @@
 """Structures and tasks that users write without knowing our conventions."""
 
+import pickle
+from dataclasses import dataclass
+
 import numpy as np
 import pytest
 from scipy import sparse
 from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 
-from maxmargin import StructuredSVM, Task, load
+from maxmargin import Perceptron, StructuredSVM, Task, load
+from maxmargin.tasks import Tagging
 from structures import Chain, Choice, DependencyTree, Matching, Segmentation, Structure
 
 
@@ -72,3 +76,60 @@ def test_a_greedy_argmax_gets_no_certificate(tmp_path):
     assert model.dual_ <= exact.primal_ <= model.primal_ and model.status_ == "inaccurate"
     model.save(tmp_path / "model")
     assert load(tmp_path / "model", task=Greedy()).gap_ == 1
+
+
+@dataclass(frozen=True)
+class Frozen(Task):
+    n: int
+    scale: float = 1.0
+
+    def structure(self, x):
+        return Choice(self.n)
+
+    def features(self, x):
+        return [{(x, k): self.scale} for k in range(self.n)]
+
+
+@pytest.mark.parametrize("learner", [StructuredSVM, Perceptron])
+def test_a_frozen_dataclass_learns_what_a_plain_task_does(learner, tmp_path):
+    task = Frozen(3, 2.0)
+    model = clone(learner(task)).fit(["a", "b"], [2, 1])
+    assert np.array_equal(model.coef_, learner(Scaled(3, 2.0)).fit(["a", "b"], [2, 1]).coef_)
+    model.save(tmp_path / "model")
+    refitted = learner(model.task_).fit(["b", "a"], [1, 2])
+    for twin in (load(tmp_path / "model", task=task), pickle.loads(pickle.dumps(model)), refitted):
+        assert twin.predict(["b", "a"]) == [1, 2]
+    assert vars(task) == {"n": 3, "scale": 2.0}
+
+
+def test_a_frozen_task_is_replaced_by_set_params_and_not_changed():
+    task = Frozen(3)
+    model = StructuredSVM(task).set_params(task__scale=4.0)
+    assert (model.task, task) == (Frozen(3, 4.0), Frozen(3, 1.0))
+    with pytest.raises(ValueError, match="Frozen has no parameter 'size'"):
+        model.set_params(task__size=4)
+
+
+def test_a_frozen_task_trains_with_a_kernel():
+    @dataclass(frozen=True)
+    class Rows(Task):
+        structure: Structure
+
+    X, Y = np.random.default_rng(0).normal(size=(4, 3, 2)), [0, 2, 1, 0]
+    frozen, plain = (StructuredSVM(t(Choice(3)), kernel="rbf").fit(X, Y) for t in (Rows, Task))
+    assert frozen.primal_ == plain.primal_
+
+
+def test_frozen_tasks_that_could_not_keep_what_they_learn_are_refused():
+    @dataclass(frozen=True, slots=True)
+    class Slotted(Frozen):
+        pass
+
+    @dataclass(frozen=True)
+    class Tagger(Tagging):
+        pass
+
+    with pytest.raises(TypeError, match="Slotted .* Remove slots=True"):
+        StructuredSVM(Slotted(3)).fit(["a", "b"], [2, 1])
+    with pytest.raises(TypeError, match="Tagger .* Remove frozen=True"):
+        StructuredSVM(Tagger()).fit([["a"]], [["x"]])
