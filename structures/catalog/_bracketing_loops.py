@@ -4,8 +4,8 @@
     phrase[i, j]   = label[i, j] + children[i, j]                  one labelled span, or a word
     run[i, j]      = phrase[i, j], or also children[i, j] if the tree need not be binary
 
-Each tree has one derivation. The inner loop runs over starts, which makes it an elementwise
-maximum of neighbouring numbers, and that vectorises where a running maximum would not.
+Each tree has one derivation. All spans of one width are split together, which makes the inner loop
+an elementwise maximum of neighbouring numbers.
 """
 
 from typing import Any
@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from structures._jit import jit
+from structures.catalog._split_loops import LANES, best_splits
 from structures.loop import ASK_PYTHON
 
 PHRASE, CHILDREN, RUN = range(3)
@@ -29,24 +30,23 @@ def span_index(n: int, start: Any, end: Any) -> Any:
 
 @jit
 def best_chart(n: int, label: np.ndarray, binary: bool, rooted: bool) -> np.ndarray:
-    """`label` has each span's best label score."""
-    chart = np.full((3, n + 1, n), -np.inf)
-    phrase, run, best = chart[PHRASE], chart[RUN], np.empty(n)
+    """`label` has each span's best label score. Rows are padded past their last span."""
+    stride = n + LANES - 1
+    plane = (n + 1) * stride
+    flat = np.full(3 * plane, -np.inf)
+    chart = flat.reshape(3, n + 1, stride)
+    phrase, run = chart[PHRASE], chart[RUN]
     for i in range(n):
         score = label[span_index(n, i, i + 1)]
         phrase[1, i] = run[1, i] = score if binary or (rooted and n == 1) else max(score, 0.0)
     for width in range(2, n + 1):
         count = n - width + 1
+        out, second = CHILDREN * plane + width * stride, RUN * plane + (width - 1) * stride + 1
+        best_splits(flat, out, PHRASE * plane + stride, second, stride, width - 1, count)
         for i in range(count):
-            best[i] = -np.inf
-        for left in range(1, width):
-            for i in range(count):
-                new = phrase[at(left), at(i)] + run[at(width - left), at(i + left)]
-                best[at(i)] = new if new > best[at(i)] else best[at(i)]
-        for i in range(count):
-            chart[CHILDREN, width, i] = best[i]
-            phrase[width, i] = best[i] + label[span_index(n, i, i + width)]
-            run[width, i] = phrase[width, i] if binary else max(phrase[width, i], best[i])
+            best = chart[CHILDREN, width, i]
+            phrase[width, i] = best + label[span_index(n, i, i + width)]
+            run[width, i] = phrase[width, i] if binary else max(phrase[width, i], best)
     return chart
 
 

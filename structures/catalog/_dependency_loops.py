@@ -7,6 +7,7 @@ dependent d, and is -inf in row 0, on the diagonal, and wherever an arc is forbi
 import numpy as np
 
 from structures._jit import jit
+from structures.catalog._split_loops import LANES, best_splits
 
 # Eisner's items. RIGHT and LEFT are a head at one end with all that it governs on that side,
 # JOIN is a RIGHT beside a LEFT, and the last two are a JOIN under an arc between its ends.
@@ -30,28 +31,23 @@ def halves(kind: int, width: int, split: int) -> tuple[int, int, int, int, int]:
 @jit
 def _eisner(scores: np.ndarray, single_root: bool, heads: np.ndarray) -> bool:
     size = len(scores)
-    # By width and then start, so that the inner loop is elementwise and vectorises.
-    chart = np.zeros((5, size, size))
-    best = np.empty(size)
+    stride = size + LANES - 1
+    flat = np.zeros(5 * size * stride)
+    chart = flat.reshape(5, size, stride)  # By kind, width and start.
     for width in range(1, size):
         count = size - width
         for kind in range(3):
-            for start in range(count):
-                best[start] = -np.inf
-            for split in range(width):
-                first, first_width, second, second_width, shift = halves(kind, width, split)
-                for start in range(count):
-                    total = chart[first, first_width, start]
-                    total += chart[second, second_width, np.uint64(start + shift)]
-                    best[start] = total if total > best[start] else best[start]
-            for start in range(count):
-                chart[kind, width, start] = best[start]
+            first, first_width, second, second_width, shift = halves(kind, width, 0)
+            first = (first * size + first_width) * stride
+            second = (second * size + second_width) * stride + shift
+            best_splits(flat, (kind * size + width) * stride, first, second, stride, width, count)
             if kind == JOIN:
                 if single_root:  # The root has no earlier dependent.
-                    best[0] = chart[LEFT, width - 1, 1]
+                    chart[JOIN, width, 0] = chart[LEFT, width - 1, 1]
                 for start in range(count):
-                    chart[TO_RIGHT, width, start] = best[start] + scores[start + width, start]
-                    chart[TO_LEFT, width, start] = best[start] + scores[start, start + width]
+                    joined, end = chart[JOIN, width, start], np.uintp(start + width)
+                    chart[TO_RIGHT, width, start] = joined + scores[end, start]
+                    chart[TO_LEFT, width, start] = joined + scores[start, end]
     if chart[RIGHT, size - 1, 0] == -np.inf:
         return False
 

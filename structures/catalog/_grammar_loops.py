@@ -15,6 +15,7 @@ import numpy as np
 from structures._jit import jit
 from structures.catalog._bracketing_loops import at, span_index
 from structures.catalog._span_loops import chain_scores, write_cells
+from structures.catalog._split_loops import LANES, apply_rule
 from structures.loop import ASK_PYTHON
 
 SYMBOLS, RULES, BINARY, TERMINALS, START, PER_SPAN, HEADER = range(7)  # in `Grammar._ints`
@@ -80,7 +81,8 @@ def best_chart(s: Scored) -> np.ndarray:
     n, size, n_binary = len(s.terminals), s.grammar[SYMBOLS], s.grammar[BINARY]
     rules, anchors, spans = s.rules, s.anchors, s.spans
     n_columns = len(spans) // (n * (n + 1) // 2)
-    chart, live = np.full(size * n * (n + 1) // 2, -np.inf), np.zeros((n + 1, size), np.bool_)
+    chart = np.full(size * n * (n + 1) // 2 + LANES - 1, -np.inf)
+    live = np.zeros((n + 1, size), np.bool_)
     for i in range(n):
         for symbol in range(s.grammar[TERMINALS]):
             if s.terminals[i] == symbol or s.terminals[i] == ANY:
@@ -107,10 +109,7 @@ def best_chart(s: Scored) -> np.ndarray:
                             ]
                             chart[a + i] = max(chart[a + i], chart[b + i] + chart[c + i] + score)
                     else:
-                        score = rules[at(rule)]
-                        for i in range(count):
-                            new, old = chart[at(b + i)] + chart[at(c + i)] + score, chart[at(a + i)]
-                            chart[at(a + i)] = new if new > old else old
+                        apply_rule(chart, a, b, c, rules[at(rule)], count)
         rule = n_binary
         for symbol in range(size):
             a, column = heads + symbol * count, s.column[symbol]
