@@ -1,7 +1,5 @@
 """What all readers share: walking over records, and refusing or skipping bad ones."""
 
-import contextlib
-import gc
 import math
 import re
 import warnings
@@ -9,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
 from typing import Any, TypeVar
 
+from maxmargin._collector import no_collection
 from structures.text import FormatError, Notice, Source, Text, fields, read_text, shown
 
 T = TypeVar("T")
@@ -51,7 +50,7 @@ class Reading:
     ) -> list[T]:
         """`parse` of each good record. It may raise `BadRecord`, or return None for no example."""
         results = []
-        with _no_collection():
+        with no_collection():
             for line, record in records:
                 try:
                     result = parse(record)
@@ -127,15 +126,3 @@ def check_length(n_tokens: int, limit: int = MAX_SENTENCE_TOKENS) -> None:
             f"this sentence has {n_tokens:,} tokens, past the limit of {limit:,}. "
             "Are the breaks between sentences missing?"
         )
-
-
-@contextlib.contextmanager
-def _no_collection() -> Iterator[None]:
-    """Reading makes millions of lists and no cycles, and collecting would double its time."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from maxmargin.problem._vectors import prefetch
 from structures._jit import jit
 
 # Rows of a text's columns. The first four are ids, and a template may read them near either end.
@@ -15,6 +16,13 @@ TOO_LONG = -1  # in place of a sequence of tags; no feature has it
 _LONGEST_SEQUENCE = 9
 _LENGTHS = np.array([1, 2, 3, 4, 5, 7, 10, 14, 20, 30, 45])
 _SPREAD = np.uint64(0x9E3779B97F4A7C15)
+
+at = np.uintp  # As an index, it spares Numba's test for a negative one.
+
+
+@jit(inline="always")
+def _first_slot(key: int, mask: int) -> int:
+    return np.int64((np.uint64(key) * _SPREAD) >> np.uint64(32)) & mask  # type: ignore[return-value]
 
 
 @jit(inline="always")
@@ -78,7 +86,7 @@ def build_index(keys: np.ndarray, slots: np.ndarray) -> None:
     """Fills an empty open hash table, whose rows are a key and its number plus 1."""
     mask = len(slots) - 1
     for number in range(len(keys)):
-        slot = np.int64((np.uint64(keys[number]) * _SPREAD) >> np.uint64(32)) & mask
+        slot = _first_slot(keys[number], mask)
         while slots[slot, 1]:
             slot = (slot + 1) & mask
         slots[slot, 0], slots[slot, 1] = keys[number], number + 1
@@ -119,17 +127,18 @@ def find_features(
                 if side < 0:
                     break
                 if side == INSIDE:
-                    value = whole[site, column]
+                    value = whole[site, at(column)]
                 else:
-                    value = columns[column, (a if side == FIRST else b) + offset]
+                    value = columns[at(column), at((a if side == FIRST else b) + offset)]
                 key += np.uint64(value) * factors[t, k + 1]
             keys[t] = key
+            prefetch(slots, 2 * _first_slot(key, mask))  # So that the cache misses overlap.
         for t in range(n_templates):
-            slot = np.int64((keys[t] * _SPREAD) >> np.uint64(32)) & mask
-            while slots[slot, 1] and slots[slot, 0] != keys[t]:
+            slot = _first_slot(keys[t], mask)
+            while slots[at(slot), 1] and slots[at(slot), 0] != keys[t]:
                 slot = (slot + 1) & mask
-            indices[used] = np.int64(slots[slot, 1]) - 1
-            used += slots[slot, 1] != 0
+            indices[at(used)] = np.int64(slots[at(slot), 1]) - 1
+            used += slots[at(slot), 1] != 0
         ends[site] = used
     return used
 

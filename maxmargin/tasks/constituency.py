@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from maxmargin._collector import no_collection
 from maxmargin.metrics import bracket_scores
 from maxmargin.problem.blocks import Block
 from maxmargin.problem.inputs import Inputs
@@ -218,7 +219,8 @@ class ConstituencyParsing(Task):
         return assemble(leaves, phrases, self.outer_)
 
     def _predictions(self, X: Sequence[Any], inputs: Inputs, best: Ragged) -> list[Tree]:
-        return [self._ranked(X, i, inputs, [cells])[0] for i, cells in enumerate(best)]
+        with no_collection():
+            return [self._ranked(X, i, inputs, [cells])[0] for i, cells in enumerate(best)]
 
     def _ranked(
         self, X: Sequence[Any], i: int, inputs: Inputs, best: list[np.ndarray]
@@ -268,6 +270,11 @@ def _tagged(x: Any) -> Tagged:
         raise TypeError(f"a sentence must be a list of (word, tag), but is {type(x).__name__}.")
     tagged = []
     for k, token in enumerate(x):
+        if type(token) is tuple and len(token) == 2:  # The usual token needs no copy.
+            word, tag = token
+            if type(word) is str and type(tag) is str and word and tag:
+                tagged.append(token)
+                continue
         is_pair = isinstance(token, tuple | list | np.ndarray) and len(token) == 2
         word, tag = token if is_pair else (None, None)
         if not (isinstance(word, str) and isinstance(tag, str) and word and tag):

@@ -19,7 +19,7 @@ LANES = 8
 
 _VECTOR = ir.VectorType(ir.DoubleType(), LANES)
 _NEVER = ir.Constant(_VECTOR, [-np.inf] * LANES)
-_INLINED = {"_nrt": False, "forceinline": True}
+_INLINED: dict[str, Any] = {"_nrt": False, "forceinline": True}
 
 
 @jit(**_INLINED)

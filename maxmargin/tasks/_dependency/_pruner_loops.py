@@ -6,6 +6,7 @@ out once. A slot holds one weight for each of `N_FOLDS` models, side by side in 
 
 import numpy as np
 
+from maxmargin.problem._vectors import prefetch
 from maxmargin.tasks._dependency import atoms as at
 from maxmargin.tasks._dependency._feature_loops import band, unsigned
 from maxmargin.tasks._dependency.sentences import MARK, TAG
@@ -64,6 +65,8 @@ def head_probabilities(
                 total += like_h * factors[at.LIKE_H, t] + like_d * factors[at.LIKE_D, t]
                 total += stops * factors[at.MARKS, t]
                 slots[unsigned(h), t] = (np.uint32(total) >> np.uint32(10)) & mask
+            for t in range(n_templates):  # Apart, so that the loop above vectorises.
+                prefetch(weights, N_FOLDS * int(slots[unsigned(h), t]))
             seen[views[TAG, root + h]] += 1
             marks += views[MARK, root + h]
         for h in range(n + 1):
