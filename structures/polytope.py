@@ -61,7 +61,7 @@ class Polytope(Structure):
         width = None
         if shape is not None:
             sizes = shape if isinstance(shape, Sequence | np.ndarray) else [shape]
-            self.shape = tuple(whole_number(size, "Each size in shape") for size in sizes)
+            self.shape = tuple(whole_number(size, "A size in shape") for size in sizes)
             width = math.prod(self.shape) + self.n_aux
         elif A is None and A_eq is None and b is None and b_eq is None:
             raise ValueError("A Polytope needs rows. Give A and b, or A_eq and b_eq.")

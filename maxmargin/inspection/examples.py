@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from maxmargin._checks import check_count
 from maxmargin.inspection._training import spent
 from maxmargin.inspection.support_vectors import support_vectors
 from maxmargin.inspection.tables import Table
 from maxmargin.solution import Alphas
+from structures._arguments import whole_number
 
 STANDINGS = ("beyond", "on", "inside", "unused")
 _EXACT = 1e-6
@@ -89,7 +89,7 @@ def suspects(model: Any, k: int | None = None, X: Any = None) -> Table:
 
     arrays = {"example": held, "suspicion": suspicion, "slack": slack}
     table = Table(Suspect._fields, suspect, len(held), arrays).sort("suspicion", descending=True)
-    return table[: None if k is None else check_count("k", k, 0)]
+    return table[: None if k is None else whole_number(k, "k", 0)]
 
 
 def _sizes(alphas: Alphas) -> np.ndarray:

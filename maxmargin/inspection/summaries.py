@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from maxmargin._checks import check_count
 from maxmargin.inspection._naming import task_of
 from maxmargin.inspection._sections import Sections
 from maxmargin.inspection._text import shown
@@ -15,6 +14,7 @@ from maxmargin.inspection.examples import STANDINGS, margins, suspects
 from maxmargin.inspection.support_vectors import support_vectors
 from maxmargin.inspection.tables import Table
 from maxmargin.inspection.weights import largest_weights
+from structures._arguments import whole_number
 
 _TITLES = {
     "largest_weights": "Largest weights",
@@ -89,4 +89,4 @@ def summary(model: Any, X: Any = None, top: int = 10) -> Summary:
 
     A loaded model shows its examples' words if it is given the training inputs X.
     """
-    return Summary(model, X, check_count("top", top, 0))
+    return Summary(model, X, whole_number(top, "top", 0))

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from maxmargin._checks import check_number
 from maxmargin.inspection import _conditions as conditions
 from maxmargin.inspection import _slips as slips
 from maxmargin.inspection._claims import Claim, read_alphas, read_weights
@@ -17,6 +16,7 @@ from maxmargin.inspection._training import losses, margins, training_problem
 from maxmargin.problem.problem import checked_C, make_problem
 from maxmargin.solution import relative_gap
 from maxmargin.tasks.base import as_task
+from structures._arguments import real_number
 
 _LEEWAY = 1.02  # on tol, for rounding and for the gap of our own solution
 
@@ -86,7 +86,7 @@ def verify(
     'complementary-slackness'
     """
     C = checked_C(C)
-    check_number("tol", tol)
+    real_number(tol, "tol")
     if w is None and alpha is None:
         raise ValueError("There is nothing to verify. Give w, alpha or both.")
     task = as_task(task, kernel)
@@ -113,7 +113,7 @@ def verify(
 def verify_model(model: Any, X: Any = None, Y: Any = None, tol: Any = None) -> Verification:
     alphas, problem = model._alphas(), training_problem(model, X, Y, check=False)
     tol = max(model.tol, 1e-9) if tol is None else tol
-    check_number("tol", tol)
+    real_number(tol, "tol")
     support = alphas.support
     claim = Claim(
         replace(support, loss=losses(problem, support)), np.full(len(problem), np.nan), []

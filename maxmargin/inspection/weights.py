@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from maxmargin._checks import check_choice, check_count
 from maxmargin.inspection._naming import task_of
 from maxmargin.inspection.tables import Table
 from maxmargin.tasks.base import Task
+from structures._arguments import one_of, whole_number
 
 
 class Weight(NamedTuple):
@@ -50,9 +50,9 @@ def largest_weights(
 
     A kernel model has weights only for the blocks that stay linear, such as label pairs.
     """
-    task, blocks, k = task_of(model), model.weights_, check_count("k", k, 0)
+    task, blocks, k = task_of(model), model.weights_, whole_number(k, "k", 0)
     if block is not None:
-        blocks = {block: blocks[check_choice("block", block, list(blocks))]}
+        blocks = {block: blocks[one_of(block, "block", list(blocks))]}
     found, labelled = [], label is None
     for name, weights in blocks.items():
         names, flat = BlockNames(task, name, weights.shape), weights.ravel()

@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import copy
-import math
 from collections.abc import Callable, Iterator, Mapping
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any, ClassVar
 
 import numpy as np
@@ -13,6 +12,7 @@ from scipy import sparse
 
 from maxmargin._params import Params
 from maxmargin.kernels._sites import Sites, Vocabulary, blaming, count, gram, take
+from structures._arguments import flag, real_number, whole_number
 
 # A user's kernel gets sparse rows as a dense array, unless they have more columns than this.
 MAX_DENSE_COLUMNS = 10_000
@@ -164,34 +164,27 @@ def each(kernel: Kernel, objects: Any, read: Callable[[Any], Any]) -> list[Any]:
     return found
 
 
-def check_number(
-    kernel: Any, name: str, above: float = -math.inf, at_most: float = math.inf
-) -> None:
-    value = getattr(kernel, name)
-    real = isinstance(value, Real) and not isinstance(value, bool)
-    if not (real and math.isfinite(value) and above < value <= at_most):
-        wanted = f" above {above:g}" if above > -math.inf else ""
-        wanted += f" and at most {at_most:g}" if at_most < math.inf else ""
-        raise ValueError(
-            f"{type(kernel).__name__}'s {name} must be a finite number{wanted}, but is {value!r}."
-        )
+def check_number(kernel: Any, name: str, *, negative: bool = False) -> None:
+    real_number(*_setting(kernel, name), negative=negative)
 
 
 def check_count(kernel: Any, name: str) -> None:
-    value = getattr(kernel, name)
-    whole = isinstance(value, Integral) or (isinstance(value, float) and value.is_integer())
-    if not whole or isinstance(value, bool) or not 1 <= int(value) < 2**31:
-        raise ValueError(
-            f"{type(kernel).__name__}'s {name} must be a whole number from 1, but is {value!r}."
-        )
+    """Allows 2.0, which arithmetic in a kernel's description gives, but no more than int32."""
+    value, called = _setting(kernel, name)
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
+    if isinstance(value, bool) or whole_number(value, called, 1) >= 2**31:
+        raise ValueError(f"{called} is {value!r}. Give a whole number from 1 to {2**31 - 1:,}.")
 
 
 def check_flags(kernel: Any, *names: str) -> None:
     for name in names:
-        if (value := getattr(kernel, name)) not in (True, False):
-            raise ValueError(
-                f"{type(kernel).__name__}'s {name} must be True or False, but is {value!r}."
-            )
+        flag(*_setting(kernel, name))
+
+
+def _setting(kernel: Any, name: str) -> tuple[Any, str]:
+    """A parameter, and its name in errors, which must say which of several kernels has it."""
+    return getattr(kernel, name), f"{type(kernel).__name__}'s {name}"
 
 
 def _for_user(objects: Any) -> Any:

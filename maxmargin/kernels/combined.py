@@ -88,7 +88,7 @@ class Scaled(Wrapper):
 
     def _check(self) -> None:
         super()._check()
-        check_number(self, "factor")
+        check_number(self, "factor", negative=True)
 
     def _changed(self, values: np.ndarray) -> np.ndarray:
         values *= self.factor
@@ -225,7 +225,7 @@ class Constant(Kernel):
         return bool(self.value >= 0)
 
     def _check(self) -> None:
-        check_number(self, "value")
+        check_number(self, "value", negative=True)
 
     def _prepare(self, objects: Any, vocabulary: Vocabulary) -> np.ndarray:
         return np.zeros(count(objects), bool)

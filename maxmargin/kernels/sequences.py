@@ -65,7 +65,7 @@ class Subsequence(_SequenceKernel):
 
     def _check(self) -> None:
         super()._check()
-        check_number(self, "decay", above=0)
+        check_number(self, "decay")
 
     def _prepare(self, objects: Any, vocabulary: Vocabulary) -> _Symbols:
         return _Symbols(Ragged.of(self._numbered(objects, vocabulary)))

@@ -73,7 +73,7 @@ class SubsetTree(_TreeKernel):
         self._check()
 
     def _check(self) -> None:
-        check_number(self, "decay", above=0)
+        check_number(self, "decay")
         check_flags(self, "leaves")
 
     def _key(self, label: str, labels: list[str], keys: list[int]) -> Hashable:
@@ -122,7 +122,7 @@ class PartialTree(_TreeKernel):
 
     def _check(self) -> None:
         for name in ("decay", "mu", "leaf_weight"):
-            check_number(self, name, above=0)
+            check_number(self, name)
 
     def _key(self, label: str, labels: list[str], keys: list[int]) -> Hashable:
         return label

@@ -58,8 +58,8 @@ class Polynomial(_OfDot):
 
     def _check(self) -> None:
         check_count(self, "degree")
-        check_number(self, "gamma", above=0)
-        check_number(self, "coef0")
+        check_number(self, "gamma")
+        check_number(self, "coef0", negative=True)
 
     def _of_dots(self, dots: np.ndarray) -> np.ndarray:
         if self.gamma != 1:
@@ -76,8 +76,8 @@ class Sigmoid(_OfDot):
         self._check()
 
     def _check(self) -> None:
-        check_number(self, "gamma", above=0)
-        check_number(self, "coef0")
+        check_number(self, "gamma")
+        check_number(self, "coef0", negative=True)
 
     def _of_dots(self, dots: np.ndarray) -> np.ndarray:
         dots *= self.gamma
@@ -96,7 +96,7 @@ class RBF(Kernel):
         self._check()
 
     def _check(self) -> None:
-        check_number(self, "gamma", above=0)
+        check_number(self, "gamma")
 
     def _prepare(self, objects: Any, vocabulary: Vocabulary) -> Vectors:
         return as_vectors(self, objects, vocabulary)

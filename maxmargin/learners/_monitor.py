@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from maxmargin._checks import check_number
 from maxmargin.problem.problem import as_pairs
 from maxmargin.tasks.base import Task
+from structures._arguments import real_number
 
 
 class Monitor:
@@ -18,7 +18,7 @@ class Monitor:
         self._start, self._verbose = time.perf_counter(), verbose
         self._limit = np.inf
         if max_time is not None:
-            self._limit = check_number("max_time", max_time, zero=True, infinite=True)
+            self._limit = real_number(max_time, "max_time", zero=True, infinite=True)
         self.history: list[Any] = []
 
     @property

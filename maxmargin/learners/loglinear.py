@@ -7,7 +7,6 @@ from typing import Any, Self
 
 import numpy as np
 
-from maxmargin._checks import check_count, check_number
 from maxmargin._threads import map_threads
 from maxmargin.learners._lbfgs import Point, descend
 from maxmargin.learners._loglinear_loops import add_table
@@ -17,6 +16,7 @@ from maxmargin.problem._loops import fill_table
 from maxmargin.problem.naming import name_example
 from maxmargin.problem.problem import Problem, make_problem
 from maxmargin.solution import Pass, Status, relative_gap
+from structures._arguments import real_number, whole_number
 
 
 class LogLinear(Learner):
@@ -64,9 +64,9 @@ class LogLinear(Learner):
 
     def fit(self, X: Any, Y: Any, sample_weight: Any = None, dev: Any = None) -> Self:
         """Trains from zero weights. `dev=(X, Y)` keeps the iteration that scores best on it."""
-        check_number("C", self.C)
-        check_number("tol", self.tol, zero=True)
-        check_count("max_iter", self.max_iter, 1)
+        real_number(self.C, "C")
+        real_number(self.tol, "tol", zero=True)
+        whole_number(self.max_iter, "max_iter", 1)
         with self._keeping_last_fit():
             self._fit(X, Y, sample_weight, dev)
         if self.status_ in (Status.MAX_ITER, Status.INACCURATE):

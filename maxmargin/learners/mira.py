@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from maxmargin._checks import check_count, check_number
 from maxmargin.learners.online import OnlineLearner
+from structures._arguments import real_number, whole_number
 
 
 class MIRA(OnlineLearner):
@@ -53,4 +53,4 @@ class MIRA(OnlineLearner):
         self.verbose = verbose
 
     def _step_rule(self) -> tuple[float, int]:
-        return check_number("C", self.C, infinite=True), check_count("k", self.k, 1)
+        return real_number(self.C, "C", infinite=True), whole_number(self.k, "k", 1)

@@ -7,7 +7,6 @@ from typing import Any, Self
 
 import numpy as np
 
-from maxmargin._checks import check_count
 from maxmargin.learners import _online_loops as loops
 from maxmargin.learners._monitor import Development, Monitor
 from maxmargin.learners.base import Learner
@@ -16,6 +15,7 @@ from maxmargin.problem.oracle import Oracle
 from maxmargin.problem.problem import Problem
 from maxmargin.problem.ragged import Ragged
 from maxmargin.solution import Status
+from structures._arguments import whole_number
 from structures._saving import Saveable
 from structures.decoder import repeated
 
@@ -131,7 +131,7 @@ class OnlineLearner(Learner):
 
     def _fit(self, X: Any, Y: Any, sample_weight: Any, dev: Any) -> None:
         C, k = self._step_rule()
-        check_count("max_iter", self.max_iter, 1)
+        whole_number(self.max_iter, "max_iter", 1)
         monitor = Monitor(self.max_time, self.verbose)
         problem = self._problem(X, Y, sample_weight)
         held_out = None if dev is None else Development(self.task_, dev, self._n_threads)

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections import Counter
 from typing import Any, Self
 
-from maxmargin._checks import check_count
 from maxmargin._params import Params
 from maxmargin.learners.base import Learner
 from maxmargin.problem.naming import naming
 from maxmargin.problem.problem import as_examples, as_pairs
 from maxmargin.tasks.constituency import ConstituencyParsing
+from structures._arguments import whole_number
 from structures.grammar import Grammar
 from structures.tree import Tree, as_tree
 
@@ -42,7 +42,7 @@ class TreebankPCFG(Params):
     def predict_topk(self, X: Any, k: int) -> list[list[tuple[Tree, float]]]:
         """For each sentence, up to k (tree, log-probability) pairs, best first."""
         self._need_fit()
-        k, lists = check_count("k", k, 1), []
+        k, lists = whole_number(k, "k", 1), []
         for i, x in enumerate(as_examples(X, "X")):
             with naming(i):
                 tagged = (x.stripped() or x).tagged() if isinstance(x, Tree) else x

@@ -9,7 +9,6 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 
-from maxmargin._checks import check_count
 from maxmargin._params import Params
 from maxmargin.io.user_code import UserCode
 from maxmargin.learners._monitor import dev_examples
@@ -19,6 +18,7 @@ from maxmargin.problem.problem import _checked_weights, as_examples, as_pairs, c
 from maxmargin.tasks._lists import Candidates, qualities
 from maxmargin.tasks.base import Task
 from maxmargin.tasks.reranking import Reranking
+from structures._arguments import whole_number
 from structures.tree import Tree
 
 
@@ -143,8 +143,8 @@ class RerankingPipeline(Params):
         return [(model, given) for model, given in models if isinstance(model, Learner)]
 
     def _check_settings(self) -> None:
-        check_count("k", self.k, 1)
-        check_count("n_folds", self.n_folds, 2)
+        whole_number(self.k, "k", 1)
+        whole_number(self.n_folds, "n_folds", 2)
         if not (isinstance(self.base, Params) and hasattr(self.base, "predict_topk")):
             raise TypeError(f"base is {self.base!r}. Give a learner, such as Perceptron(task).")
         if not (

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import copy
 from dataclasses import replace
-from numbers import Integral, Real
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -21,6 +20,7 @@ from maxmargin.smo.engine import Engine, LocalEngine
 from maxmargin.smo.solver import Settings, solve
 from maxmargin.smo.warm_start import carry_over, change_budget
 from maxmargin.solution import Alphas, Pass, Solution, Status
+from structures._arguments import one_of, real_number, whole_number
 
 if TYPE_CHECKING:
     from maxmargin.kernels.expansion import Expansion
@@ -233,21 +233,13 @@ class StructuredSVM(Learner):
     def _check_settings(self, dev: Any = None, checkpoint: Any = None) -> None:
         checked_C(self.C)
         count_threads(self.n_jobs)
-        if self.solver not in SOLVERS:
-            raise ValueError(f"solver is {self.solver!r}. Choose from {', '.join(SOLVERS)}.")
-        for name, kind, fine, wanted in (
-            ("tol", Real, lambda v: v >= 0, "a relative gap, such as 1e-3"),
-            ("max_iter", Integral, lambda v: v >= 1, "a whole number, 1 or more"),
-            ("patience", Integral, lambda v: v >= 1, "a whole number, 1 or more"),
-            ("max_time", Real, lambda v: v >= 0, "seconds, or None for no limit"),
-            ("cache_size", Real, lambda v: v > 0, "a positive number of megabytes"),
-        ):
-            value = getattr(self, name)
-            if not (isinstance(value, kind) and fine(value)) and (name, value) != (
-                "max_time",
-                None,
-            ):
-                raise ValueError(f"{name} is {value!r}. Give {wanted}.")
+        one_of(self.solver, "solver", SOLVERS)
+        real_number(self.tol, "tol", zero=True, infinite=True)
+        whole_number(self.max_iter, "max_iter", 1)
+        whole_number(self.patience, "patience", 1)
+        if self.max_time is not None:
+            real_number(self.max_time, "max_time", zero=True, infinite=True)
+        real_number(self.cache_size, "cache_size", infinite=True)
         if self.solver != "smo" and (dev is not None or checkpoint is not None):
             raise ValueError(
                 f'dev and checkpoint work pass by pass, so they need solver="smo", not '

@@ -20,6 +20,7 @@ from maxmargin.smo.engine import LocalEngine
 from maxmargin.smo.solver import Settings, solution_of, solve
 from maxmargin.solution import Pass, Solution, Status, Support
 from maxmargin.tasks.base import as_task
+from structures._arguments import one_of
 from structures._saving import is_ours
 from structures.decoder import Decoder
 
@@ -50,7 +51,7 @@ def build_qp(
     >>> qp.n_variables, round(qp.solve().objective, 6)
     (3, 0.5)
     """
-    _check_form(form)
+    one_of(form, "form", FORMS)
     checked_C(C)
     task = as_task(task, kernel)
     problem = make_problem(
@@ -100,7 +101,7 @@ class QP:
         max_size: float | None = None,
         outputs: Support | None = None,
     ) -> None:
-        _check_form(form)
+        one_of(form, "form", FORMS)
         self.form, self._relax, self._whole = form, relax, outputs is None
         self._limit = sizes.MAX_SIZE if max_size is None else float(max_size)
         self._problem, budget = problem, problem.budget(checked_C(C))
@@ -246,11 +247,6 @@ class QP:
             f"{where} has a fractional vertex, so the {self.form} form can only train on the LP "
             'relaxation. Set relax=True to accept that, or use solver="smo" with relax=False.'
         )
-
-
-def _check_form(form: str) -> None:
-    if form not in FORMS:
-        raise ValueError(f"form is {form!r}. Choose from {', '.join(FORMS)}.")
 
 
 def _by_polytopes(problem: Problem) -> Problem:

@@ -26,13 +26,12 @@ from maxmargin.tasks._dependency.sentences import (
 )
 from maxmargin.tasks._token_labels import label_ids, sorted_labels
 from maxmargin.tasks.base import Task
-from structures._arguments import whole_number
+from structures._arguments import flag, whole_number
 from structures.catalog._dependency_arcs import Arcs, shape_fault
 from structures.catalog.dependency_tree import (
     ArcDecoder,
     DependencyTree,
     arc_names,
-    flag,
     heads_and_labels,
 )
 from structures.errors import TooLarge

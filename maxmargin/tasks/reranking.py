@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 
-from maxmargin._checks import check_count
 from maxmargin.features.vocabulary import Vocabulary
 from maxmargin.problem.blocks import Block, starts
 from maxmargin.problem.inputs import Inputs
@@ -30,6 +29,7 @@ from maxmargin.tasks._lists import (
 )
 from maxmargin.tasks._shortlist import Shortlist
 from maxmargin.tasks.base import Task
+from structures._arguments import whole_number
 from structures.decoder import Decoder
 
 _BATCH = 10_000  # candidates read at a time
@@ -157,8 +157,8 @@ class Reranking(Task):
         return x.input if isinstance(x, Candidates) and isinstance(x.input, str) else None
 
     def _first_columns(self, x: Any) -> Columns:
-        check_count("min_count", self.min_count, 1)
-        check_count("bins", self.bins or 0, 0)
+        whole_number(self.min_count, "min_count", 1)
+        whole_number(self.bins or 0, "bins", 0)
         if self.quality is not None and not callable(self.quality):
             raise TypeError(f"quality is {self.quality!r}. Give a function (gold, candidate).")
         features = self._feature_function()
@@ -170,7 +170,7 @@ class Reranking(Task):
         if self.n_hashed is not None:
             if form != "named":
                 raise ValueError("n_hashed hashes feature names, but these candidates have none.")
-            return Columns("hashed", check_count("n_hashed", self.n_hashed, 1), based)
+            return Columns("hashed", whole_number(self.n_hashed, "n_hashed", 1), based)
         if form == "named":
             return Columns(form, 0, based, Vocabulary())
         return Columns(form, width_of(candidates) if form == "matrix" else 0, based)

@@ -49,7 +49,7 @@ class Chain(Structure):
     def __init__(self, n: int, n_labels: int, order: int = 1, *, allowed: Any = None) -> None:
         self.n, self.n_labels = whole_number(n, "n", 0), whole_number(n_labels, "n_labels", 1)
         if order not in (1, 2):
-            raise ValueError(f"order must be 1 or 2, but is {order!r}.")
+            raise ValueError(f"order is {order!r}. Give 1 or 2.")
         self.order = int(order)
         self.allowed = None if allowed is None else np.array(allowed, dtype=bool)
         if self.allowed is not None and self.allowed.shape != (self.n_labels + 1,) * 2:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from scipy import sparse
 
-from structures._arguments import whole_number
+from structures._arguments import flag, whole_number
 from structures._names import LazyNames
 from structures._saving import is_ours
 from structures.base import Structure
@@ -283,13 +283,6 @@ def heads_and_labels(output: Any, n: int, n_labels: int) -> tuple[np.ndarray, np
     except (TypeError, ValueError):
         raise ValueError("the output of a labelled tree must be a pair (heads, labels)") from None
     return _numbers(heads, n, "head", n), _numbers(labels, n, "label", n_labels - 1)
-
-
-def flag(value: Any, name: str) -> bool:
-    """Refuses a number given by position in place of a later argument."""
-    if value not in (False, True):
-        raise ValueError(f"{name} must be True or False, but is {value!r}.")
-    return bool(value)
 
 
 def _numbers(values: Any, n: int, name: str, top: int) -> np.ndarray:

@@ -70,7 +70,7 @@ def test_partition_functions_at_zero_are_the_counts():
 
 
 def test_bad_sizes_and_outputs_are_refused():
-    with pytest.raises(ValueError, match="at least 1"):
+    with pytest.raises(ValueError, match="n is 0. Give a whole number, 1 or more"):
         Choice(0)
     with pytest.raises(TypeError, match="whole number"):
         Matching(2.5, 2)

@@ -184,7 +184,7 @@ def test_malformed_heads_are_refused(heads):
 
 def test_bad_arguments_are_refused():
     for arguments in [(0,), (2.5,), (3, 5), (3, False, True, 0)]:
-        with pytest.raises((ValueError, TypeError), match="must be"):
+        with pytest.raises((ValueError, TypeError), match=r" is [\d.]+\. Give "):
             DependencyTree(*arguments)
     for make in (lambda: DependencyTree(10**6), lambda: DependencyTree(500).polytope()):
         with pytest.raises(TooLarge):

@@ -129,11 +129,11 @@ def test_a_subclass_needs_only_gram():
 @pytest.mark.parametrize(
     "call, message",
     [
-        (lambda: K.RBF(-1), "gamma must be a finite number above 0"),
-        (lambda: K.RBF().set_params(gamma="scale")(A), "gamma must be"),
-        (lambda: K.Polynomial(2.5), "degree must be a whole number"),
-        (lambda: K.Subsequence(0), "length must be"),
-        (lambda: K.SubsetTree(np.nan), "decay must be"),
+        (lambda: K.RBF(-1), "RBF's gamma is -1. Give a finite number above 0"),
+        (lambda: K.RBF().set_params(gamma="scale")(A), "gamma is 'scale'. Give a finite"),
+        (lambda: K.Polynomial(2.5), "degree is 2.5. Give a whole number"),
+        (lambda: K.Subsequence(0), "length is 0. Give a whole number, 1 or more"),
+        (lambda: K.SubsetTree(np.nan), "decay is nan. Give a finite"),
         (lambda: K.Linear()([1, 2, 3]), r"A\[0\].*row of numbers"),
         (lambda: K.Linear()(np.ones(3)), r"shape \(3,\)"),
         (lambda: K.Linear()([[1], [1, 2]]), r"A\[1\].*2 columns"),

@@ -169,7 +169,7 @@ def test_an_illegal_step_is_named():
 
 def test_bad_or_huge_sizes_are_refused():
     for arguments in [(-1, 2), (2, 0), (2, 2, 3), (2.5, 2)]:
-        with pytest.raises((ValueError, TypeError), match="must be"):
+        with pytest.raises((ValueError, TypeError), match=r" is -?[\d.]+\. Give "):
             Chain(*arguments)
     with pytest.raises(TooLarge):
         Chain(10, 1000, order=2)

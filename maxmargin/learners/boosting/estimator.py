@@ -9,7 +9,6 @@ from typing import Any, Self
 
 import numpy as np
 
-from maxmargin._checks import check_choice, check_count, check_number
 from maxmargin.learners._monitor import Development, Monitor, dev_examples
 from maxmargin.learners.base import Learner
 from maxmargin.learners.boosting._loops import learning_curve
@@ -25,6 +24,7 @@ from maxmargin.tasks._columns import BASE
 from maxmargin.tasks._lists import Lists
 from maxmargin.tasks.base import as_task
 from maxmargin.tasks.reranking import Reranking
+from structures._arguments import one_of, real_number, whole_number
 
 _N_STAGES = 3  # How often a factored task's lists are decoded,
 _N_CHECKPOINTS = 10  # and its development data.
@@ -225,15 +225,15 @@ class Boosting(Learner):
 
     def _epsilons(self) -> list[float]:
         given: Any = self.epsilon if np.iterable(self.epsilon) else [self.epsilon]
-        return [check_number("epsilon", epsilon, zero=True) for epsilon in given]
+        return [real_number(epsilon, "epsilon", zero=True) for epsilon in given]
 
     def _check_settings(self, dev: Any) -> None:
-        check_count("n_rounds", self.n_rounds, 0)
-        check_count("min_count", self.min_count, 1)
-        check_count("k", self.k, 1)
-        check_choice("pair_weights", self.pair_weights, ("uniform", "quality"))
-        check_choice("algorithm", self.algorithm, ("sparse", "naive"))
-        check_choice("pairs", self.pairs, ("best", "all"))
+        whole_number(self.n_rounds, "n_rounds", 0)
+        whole_number(self.min_count, "min_count", 1)
+        whole_number(self.k, "k", 1)
+        one_of(self.pair_weights, "pair_weights", ("uniform", "quality"))
+        one_of(self.algorithm, "algorithm", ("sparse", "naive"))
+        one_of(self.pairs, "pairs", ("best", "all"))
         n_epsilons = len(self._epsilons())
         if n_epsilons == 0 or (n_epsilons > 1 and dev is None):
             raise ValueError(
