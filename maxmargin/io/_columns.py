@@ -5,6 +5,8 @@ has a 0/1 feature for each of its values, and "words" has one for each word.
 """
 
 import re
+import unicodedata
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -12,6 +14,7 @@ import numpy as np
 from scipy import sparse
 
 from maxmargin.io._labels import labelled
+from maxmargin.io._lookalikes import note_lookalikes
 from maxmargin.io._reading import BadRecord, Reading
 from maxmargin.io.dataset import Dataset
 from structures.text import Text, shown
@@ -25,8 +28,13 @@ _WORD = re.compile(r"\w+|[^\w\s]")
 _Row = Sequence[str] | dict[int, str]
 
 
+def composed(cell: str) -> str:
+    """One of the two ways to store a letter such as é."""
+    return unicodedata.normalize("NFC", cell)
+
+
 def words(cell: str) -> list[str]:
-    return list(dict.fromkeys(_WORD.findall(cell.lower())))
+    return list(dict.fromkeys(_WORD.findall(composed(cell).lower())))
 
 
 def chosen_columns(text: Text, names: list[str], choice: str | int, multilabel: bool) -> list[int]:
@@ -47,13 +55,13 @@ def chosen_columns(text: Text, names: list[str], choice: str | int, multilabel: 
     return list(dict.fromkeys(keys.index(column_key(part)) for part in parts))
 
 
-def flag_columns(text: Text, is_flag: list[bool]) -> list[int]:
+def flag_columns(text: Text, is_flag: list[bool], hint: str = "") -> list[int]:
     """The run of 0/1 columns at the end, or else at the start."""
     if all(is_flag) or not (is_flag[-1] or is_flag[0]):
         raise text.error(
             None,
-            "cannot tell which columns are the labels. Give --labels, with the number of last "
-            "columns that are labels, or with their names.",
+            f"cannot tell which columns are the labels{hint}. Give --labels, with the number of "
+            "last columns that are labels, or with their names.",
         )
     if is_flag[-1]:
         return list(range(len(is_flag) - is_flag[::-1].index(False), len(is_flag)))
@@ -95,6 +103,7 @@ def encoded(
         width += 1 if kind == "number" else len(values)
     if not width:
         raise reading.text.error(None, "the file has no column of features beside its labels.")
+    met: dict[int, dict[str, None]] = defaultdict(dict)  # each category's values, in order
 
     def parse(row: _Row) -> tuple[list[int], list[float], Any]:
         columns, values = [], []
@@ -109,15 +118,23 @@ def encoded(
                     why = "the value is missing" if cell.lower() in MISSING else error
                     raise BadRecord(f"in column {shown(name)}, {why}.") from None
                 columns.append(first)
-            else:
-                known = [
-                    index[v] for v in (words(cell) if kind == "words" else [cell]) if v in index
-                ]
+            elif kind == "words":
+                known = [index[word] for word in words(cell) if word in index]
                 columns += known
                 values += [1.0] * len(known)
+            else:
+                value = cell if cell in index else composed(cell)
+                met[position][value] = None
+                if value in index:
+                    columns.append(index[value])
+                    values.append(1.0)
         return columns, values, None if outputs is None else _label(row, outputs, layout)
 
     examples = reading.parsed(rows, parse)
+    for position, found in met.items():
+        name, _, _, index = plans[position]
+        if note_lookalikes(reading.text, index, found, f"values of {shown(name)}"):
+            break
     starts = np.cumsum([0, *(len(columns) for columns, _, _ in examples)])
     data = np.array([v for _, values, _ in examples for v in values], float)
     indices = np.array([k for columns, _, _ in examples for k in columns], np.int32)

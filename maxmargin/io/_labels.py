@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from maxmargin.io._lookalikes import note_lookalikes
 from maxmargin.io._reading import Reading, filled_lines, one_line_each
 from maxmargin.io.dataset import Dataset
 from structures.errors import TooLarge
@@ -78,6 +79,8 @@ def labelled(
         spelling = spellings(classes, Y)
         result = [spelling[label] for label in Y]
         classes = _extended(reading.text, classes, spelling.values())
+    n_known = len(layout.get("classes", ()))
+    note_lookalikes(reading.text, classes[:n_known], classes[n_known:], "labels")
     kind = _Multilabelled if multilabel else _Classified
     return kind(**facts, X=X, Y=result, classes=classes, layout={"classes": classes, **layout})
 

@@ -7,7 +7,7 @@ from maxmargin.io import _columns
 from maxmargin.io._columns import FLAGS, LABEL_NAMES, MISSING
 from maxmargin.io._reading import Reading
 from maxmargin.io.dataset import Dataset
-from structures.text import Source, Table, read_table
+from structures.text import Source, Table, read_table, shown
 from structures.text.table import column_key, is_number
 
 
@@ -59,7 +59,8 @@ def _learnt_layout(
     elif multilabel and not _holds_flags(columns[-1]) and _lists_labels(columns[-1]):
         outputs = [len(columns) - 1]
     elif multilabel:
-        outputs = _columns.flag_columns(table.text, list(map(_holds_flags, columns)))
+        is_flag = list(map(_holds_flags, columns))
+        outputs = _columns.flag_columns(table.text, is_flag, _why_not_flags(table))
     else:
         label_first = _may_be_classes(columns[0]) and not _may_be_classes(columns[-1])
         outputs = [0 if label_first else len(columns) - 1]
@@ -100,11 +101,18 @@ def _kind(cells: tuple[str, ...]) -> tuple[str, list[str]]:
         return "number", []
     if sum(cell.count(" ") for cell in sample) >= 2 * len(sample) > 0:
         return "words", sorted({word for cell in cells for word in _columns.words(cell)})
-    return "category", sorted(set(cells) - {"", "?"})
+    return "category", sorted(set(map(_columns.composed, set(cells))) - {"", "?"})
 
 
 def _holds_flags(cells: tuple[str, ...]) -> bool:
     return sum(cell.lower() in FLAGS for cell in cells) >= 0.98 * len(cells)
+
+
+def _why_not_flags(table: Table) -> str:
+    for line, row in zip(table.lines, table.rows, strict=True):
+        if row[-1].lower() not in FLAGS:
+            return f", since the last has {shown(row[-1])} on line {line}, and not 0 or 1"
+    return ""
 
 
 def _lists_labels(cells: tuple[str, ...]) -> bool:

@@ -133,7 +133,10 @@ class _Reader:
             elif bare and key.split(" ")[0] in ("lower", "upper", "aux", "auxiliary"):
                 self._flags(key, cells, line)
             elif not row[self._rhs]:
-                raise self.error(line, "the right-hand side is empty. Write 0 if that is meant.")
+                reason = "the right-hand side is empty. Write 0 if that is meant."
+                if bare and not has_objective:
+                    reason += " If this row is the objective, name it maximize or minimize."
+                raise self.error(line, reason)
             elif relation := "<=" if self._relations is None else _relation(written):
                 terms = dict(enumerate(self._number(cell, line) for cell in cells))
                 rhs = self._number(row[self._rhs], line)

@@ -322,3 +322,12 @@ def test_mangled_files_give_our_error_or_a_program(name):
             text = text[:at] + piece + text[at + rng.choice([0, 0, 1, 3, 20]) :]
         with suppress(FormatError):
             read_lp(Text(rng.choice([name, "a"]), text))
+
+
+def test_an_objective_under_another_name_is_not_advised_to_become_a_constraint(tmp_path):
+    path = tmp_path / "plan.csv"
+    path.write_text("name,x,y,relation,rhs\nearnings,3,2,,\nwood,1,1,<=,4\n")
+    with pytest.raises(FormatError, match="line 2: .*objective, name it maximize or minimize"):
+        read_lp(path)
+    path.write_text(path.read_text().replace("earnings", "maximize"))
+    assert read_lp(path).solve().value == 12
