@@ -265,6 +265,7 @@ def sweep(
 @jit(**BARE)
 def rebuild(p: Packed, s: Sets, x: Scratch, w: np.ndarray, examples: np.ndarray) -> None:
     """Adds these examples' sum of alpha d to w."""
-    for i in examples:
+    for position, i in enumerate(examples):
+        _fetch_ahead(p, s, examples, position)
         if s.head[i, OUTPUTS] > 1:
             _combine(p, s, x, i, w, reals_of(s, i)[0])

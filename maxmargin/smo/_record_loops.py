@@ -19,7 +19,7 @@ import numpy as np
 from numba.extending import register_jitable
 
 from maxmargin.problem._loops import Packed, Targets, at, score_cells, spread
-from maxmargin.problem._vectors import lowest_bit
+from maxmargin.problem._vectors import lowest_bit, prefetch
 from structures._jit import BARE, INNER, jit
 
 INT_AT, REAL_AT, OUTPUTS, CELLS, ENTRIES, INT_ROOM, REAL_ROOM = range(7)  # columns of `Sets.head`
@@ -241,11 +241,19 @@ def compact(s: Sets, ints: np.ndarray, reals: np.ndarray) -> None:
     s.used[0], s.used[1], s.used[2], s.used[3] = n_ints, n_reals, len(ints), len(reals)
 
 
+@jit(forceinline=True, **INNER)
+def _fetch_alphas(s: Sets, examples: np.ndarray, position: int) -> None:
+    start = s.head[examples[min(position + 8, len(examples) - 1)], REAL_AT]
+    for line in range(3):
+        prefetch(s.reals, start + 8 * line)
+
+
 @jit(**BARE)
-def weighted_loss(s: Sets) -> float:
+def weighted_loss(s: Sets, examples: np.ndarray) -> float:
     """The sum of alpha times loss."""
     total = 0.0
-    for i in range(len(s.head)):
+    for position, i in enumerate(examples):
+        _fetch_alphas(s, examples, position)
         alpha, _, loss, _, _ = reals_of(s, i)
         for k in range(1, len(alpha)):
             total += alpha[k] * loss[k]
@@ -253,9 +261,10 @@ def weighted_loss(s: Sets) -> float:
 
 
 @jit(**BARE)
-def extrapolate(s: Sets, momentum: float) -> None:
+def extrapolate(s: Sets, momentum: float, examples: np.ndarray) -> None:
     """Carries the alphas on the way they went since the last call, and keeps them feasible."""
-    for i in range(len(s.head)):
+    for position, i in enumerate(examples):
+        _fetch_alphas(s, examples, position)
         alpha, before, _, _, _ = reals_of(s, i)
         hard, total = s.budget[i] == np.inf, 0.0
         for k in range(1 if hard else 0, len(alpha)):

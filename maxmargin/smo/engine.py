@@ -11,7 +11,7 @@ from maxmargin.smo import restricted
 from maxmargin.smo.share import Report, Share
 from maxmargin.solution import Alphas, Support
 
-_MOMENTUM = 0.64
+_FRICTION = 0.36  # one less the momentum, early in a run
 _MAX_ROUNDS = 12
 
 
@@ -56,6 +56,7 @@ class Rounds(ABC):
     """
 
     _streak = 0
+    _n_steppers = 1  # Each of n that step at once takes steps an nth as long.
     _dual = 0.0
     _effort = 0.0  # since the last polish, in the units of `Report`
 
@@ -66,17 +67,20 @@ class Rounds(ABC):
             if stop():
                 break
             self._effort += round_cost + 3e5
-            if self._round(self._revisit_twice) < 0.2 * gap:
+            if self._round(self._revisits) < 0.2 * gap:
                 break
         return gap
 
-    def _revisit_twice(self) -> float:
+    def _revisits(self) -> float:
         self._revisit(again=False)
+        if self._n_steppers > 1:
+            self._revisit(again=True)
         return self._revisit(again=True)
 
     def _round(self, improve: Callable[[], float]) -> float:
-        # A long streak means a hard problem, which bears more momentum.
-        momentum = min(self._streak / (self._streak + 3), _MOMENTUM + self._streak / 500, 0.95)
+        # Short steps bear more momentum. So does a hard problem, which a long streak shows.
+        most = 1 - _FRICTION / self._n_steppers**0.5 + self._streak / 500
+        momentum = min(self._streak / (self._streak + 3), most, 0.95)
         self._extrapolate(momentum)
         if momentum:
             self.refresh()
@@ -126,6 +130,7 @@ class LocalEngine(Rounds):
         self.problem, self.budget = problem, budget
         self.share = Share(problem, budget, relax, seed, n_threads)
         self.sets = self.share.sets
+        self._n_steppers = self.sets.n_steppers
         self.w = np.zeros(problem.inputs.n_weights)
         grams = [block.gram for block in problem.inputs.blocks if block.gram is not None]
         self._kernel, self._n_sites = bool(grams), sum(map(len, grams))

@@ -91,6 +91,5 @@ class Share:
         np.minimum(self._settled, 1, out=self._settled)
 
     def alphas(self, w: np.ndarray) -> Alphas:
-        outputs, inputs = self.sets.outputs(w), self.problem.inputs
-        support = outputs.take(np.flatnonzero(outputs.alpha > 0))
+        support, inputs = self.sets.outputs(w, with_alpha=True), self.problem.inputs
         return Alphas(support, self.sets.budget, self.problem.gold, inputs.decoders, inputs.which)

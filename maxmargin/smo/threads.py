@@ -1,12 +1,12 @@
 """Working sets whose passes run on several threads, with a result that never depends on timing.
 
-A pass is cut into pieces, and each piece is dealt out among the threads afresh. That matters: two
-examples that pull against each other settle only while one thread holds both.
+Each pass is dealt out among the threads afresh. That matters: two examples that pull against each
+other settle only while one thread holds both.
 
-Where w is small, each thread steps on a copy of it, and the changes are added up after each piece.
+Where w is small, each thread steps on a copy of it, and the changes are added up after the pass.
 As in CoCoA+ (Ma et al., 2015), a thread counts its own steps once for each thread, so the sum
 cannot lower the dual. Where copying w would cost more than that saves, the threads only ask the
-oracle, and one of them then takes the steps.
+oracle, about a piece of the pass at a time, and one of them then takes the steps.
 """
 
 from collections.abc import Callable
@@ -16,12 +16,13 @@ from typing import TypeVar
 import numpy as np
 
 from maxmargin.problem.problem import Problem
-from maxmargin.smo import _loops
+from maxmargin.smo import _loops, _record_loops
 from maxmargin.smo.worker import Worker
 from maxmargin.smo.working_sets import WorkingSets, never
 
 T = TypeVar("T")
-_STEPPING_PIECES, _ASKING_PIECES = 3, 16
+_ASKING_PIECES = 16
+_MANY_EXAMPLES = 2000  # for which even the lightest loops are worth sharing
 _WEIGHTS_PER_EXAMPLE = 20  # that can be copied for a small part of what visiting it costs
 
 
@@ -31,6 +32,8 @@ class ThreadedSets(WorkingSets):
         self.workers += [Worker(problem.inputs, relax) for _ in range(n_threads - 1)]
         self._pool = ThreadPoolExecutor(n_threads - 1)  # Its threads end when it is collected.
         self._copying = problem.inputs.n_weights * n_threads < _WEIGHTS_PER_EXAMPLE * len(problem)
+        self.n_steppers = n_threads if self._copying else 1
+        self._hands = np.array_split(self.active, n_threads)
         self._pool_shared_out: np.ndarray | None = None
         self._rooms: list[np.ndarray] = []
 
@@ -46,10 +49,9 @@ class ThreadedSets(WorkingSets):
         if not update:
             self._sweep([w] * n, order, stop, caution, update)
         elif self._copying:
-            for piece in np.array_split(order, _STEPPING_PIECES):
-                copies = [w.copy() for _ in range(n)]
-                self._sweep(copies, piece, stop, caution * n, update)
-                w[:] = sum(copies) / n
+            copies = [w.copy() for _ in range(n)]
+            self._sweep(copies, order, stop, caution * n, update)
+            w[:] = sum(copies) / n
         else:
             for piece in np.array_split(order, _ASKING_PIECES):
                 self._sweep([w] * n, piece, stop, np.inf, update)
@@ -59,27 +61,35 @@ class ThreadedSets(WorkingSets):
         if not self._copying:
             return super().revisit(w, order, caution)
         n = len(self.workers)
+        hands = np.array_split(order, n)
 
         def step(k: int) -> np.ndarray:
             copy, x = w.copy(), self.workers[k].scratch
             _loops.revisit(self.packed, self.sets, x, caution * n, copy, hands[k])
             return copy
 
-        for piece in np.array_split(order, _STEPPING_PIECES):
-            hands = np.array_split(piece, n)
-            w[:] = sum(self._each(step)) / n
+        w[:] = sum(self._each(step)) / n
 
     def rebuild(self, w: np.ndarray) -> None:
         if not self._copying:
             return super().rebuild(w)
-        hands = np.array_split(self.active, len(self.workers))
 
         def add_up(k: int) -> np.ndarray:
             part = np.zeros(len(w))
-            _loops.rebuild(self.packed, self.sets, self.workers[k].scratch, part, hands[k])
+            _loops.rebuild(self.packed, self.sets, self.workers[k].scratch, part, self._hands[k])
             return part
 
         w[:] = sum(self._each(add_up))
+
+    def weighted_loss(self) -> float:
+        if len(self.active) < _MANY_EXAMPLES:
+            return super().weighted_loss()
+        return sum(self._each(lambda k: _record_loops.weighted_loss(self.sets, self._hands[k])))
+
+    def extrapolate(self, momentum: float) -> None:
+        if len(self.active) < _MANY_EXAMPLES:
+            return super().extrapolate(momentum)
+        self._each(lambda k: _record_loops.extrapolate(self.sets, momentum, self._hands[k]))
 
     def _sweep(
         self,

@@ -23,6 +23,8 @@ class WorkingSets:
     Errors call example i `names[i]`, for when the problem is a share of a larger one.
     """
 
+    n_steppers = 1  # how many threads take steps at once
+
     def __init__(
         self, problem: Problem, budget: np.ndarray, relax: bool, names: np.ndarray | None = None
     ) -> None:
@@ -93,31 +95,30 @@ class WorkingSets:
         _loops.rebuild(self.packed, self.sets, self.scratch, w, self.active)
 
     def weighted_loss(self) -> float:
-        return float(_record_loops.weighted_loss(self.sets))
+        return float(_record_loops.weighted_loss(self.sets, self.active))
 
     def extrapolate(self, momentum: float) -> None:
         """Moves the alphas on the way they went since the last call. w is then out of date."""
-        _record_loops.extrapolate(self.sets, momentum)
+        _record_loops.extrapolate(self.sets, momentum, self.active)
 
     def take_back(self) -> None:
         """Returns to the alphas before the last extrapolation."""
         at = self._alpha_positions()
         self.sets.reals[at] = self.sets.reals[at + np.repeat(self.sizes, self.sizes)]
 
-    def outputs(self, w: np.ndarray | None = None) -> Support:
-        """All outputs but gold, with or without alpha. They have margins if w is given."""
+    def outputs(self, w: np.ndarray | None = None, with_alpha: bool = False) -> Support:
+        """All outputs but gold, or only those with alpha. They have margins if w is given."""
         sets, sizes = self.sets, self.sizes
         example, k = np.repeat(np.arange(len(sizes)), sizes), _ranks(sizes)
         margin = np.zeros(len(example)) if w is None else self.margins(w)
-        rivals = k > 0
+        rivals = (k > 0) & (sets.reals[self._alpha_positions()] > 0) if with_alpha else k > 0
         example, k, margin = example[rivals], k[rivals], margin[rivals]
         int_at, real_at, n, n_cells = sets.head[example, :ENTRIES].T
         first, end = sets.ints[int_at + n_cells + k - 1], sets.ints[int_at + n_cells + k]
         counts = end - first
-        entry = np.repeat(first, counts) + _ranks(counts)
-        slots = sets.ints[np.repeat(int_at + n_cells + 2 * n, counts) + entry]
+        slots = sets.ints[_ranks(counts, int_at + n_cells + 2 * n + first)]
         cells = Ragged(starts(counts), sets.ints[np.repeat(int_at, counts) + slots])
-        values = sets.reals[np.repeat(real_at + n * (n + 3), counts) + entry]
+        values = sets.reals[_ranks(counts, real_at + n * (n + 3) + first)]
         alpha, loss = sets.reals[real_at + k], sets.reals[real_at + 2 * n + k]
         return Support(example, alpha, loss, margin, cells, values)
 
@@ -171,7 +172,7 @@ class WorkingSets:
             )
 
     def _alpha_positions(self) -> np.ndarray:
-        return np.repeat(self.sets.head[:, REAL_AT], self.sizes) + _ranks(self.sizes)
+        return _ranks(self.sizes, self.sets.head[:, REAL_AT])
 
     def _make_room(self) -> None:
         """Drops dead records, and leaves room for the live ones to grow and to move."""
@@ -191,7 +192,9 @@ class WorkingSets:
             worker.allow(2 * int(sizes.max()))
 
 
-def _ranks(sizes: np.ndarray) -> np.ndarray:
-    """0, 1, ... within each of several joined pieces."""
+def _ranks(sizes: np.ndarray, first: np.ndarray | int = 0) -> np.ndarray:
+    """first, first + 1, ... within each of several joined pieces."""
     start = starts(sizes)
-    return np.arange(start[-1]) - np.repeat(start[:-1], sizes)
+    ranks = np.repeat(first - start[:-1], sizes)
+    ranks += np.arange(start[-1])
+    return ranks
