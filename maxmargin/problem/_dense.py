@@ -1,12 +1,18 @@
 """Finds the entries of dense matrices that are not zero."""
 
+import threading
 from collections.abc import Sequence
+from contextlib import nullcontext
 
 import numpy as np
 
+from maxmargin.problem._loops import at
+from maxmargin.problem._vectors import lowest_bit
 from structures._jit import BARE, jit
 
 _PIECE = 1 << 17  # numbers joined and read at once, so that they stay in the cache
+# NumPy drops the GIL for each small copy, and two threads that both do so mostly wait for it.
+_JOINING = threading.Lock()
 
 
 def nonzeros(matrices: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
@@ -25,15 +31,16 @@ def nonzeros(matrices: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray, np
         parts = list(matrices[int(first) : int(end)])
         parts[-1] = parts[-1][: high - start[end - 1]]
         parts[0] = parts[0][low - start[first] :]
-        piece = np.concatenate(parts, out=joined[: high - low], casting="unsafe")
+        with _JOINING if len(parts) > 1 else nullcontext():
+            piece = np.concatenate(parts, out=joined[: high - low], casting="unsafe")
         count, binary = _gather(piece, indptr[low : high + 1], *spare)
         indices.append(spare[0][:count].copy())
         if not binary:
             values[indptr[low]] = spare[1][:count].copy()
     all_values = np.ones(indptr[-1]) if values else None
     while all_values is not None and values:
-        at, found = values.popitem()
-        all_values[at : at + len(found)] = found
+        place, found = values.popitem()
+        all_values[place : place + len(found)] = found
     return indptr, np.concatenate(indices), all_values
 
 
@@ -44,11 +51,15 @@ def _gather(
     """Counts on from indptr[0]. Returns the number of entries, and whether all are 1."""
     count = ones = 0
     for row in range(len(matrix)):
-        for column in range(matrix.shape[1]):
-            # Every entry is written, and a zero is then written over. A branch would be slower.
-            indices[np.uintp(count)], values[np.uintp(count)] = column, matrix[row, column]
-            count += matrix[row, column] != 0.0
+        for first in range(0, matrix.shape[1], 32):
+            # The comparisons vectorise, and then only the entries that count are visited.
+            numbers, bits = matrix[row, first : first + 32], 0
+            for k in range(len(numbers)):
+                bits |= int(numbers[k] != 0.0) << k
+            while bits:
+                k, bits = lowest_bit(bits), bits & (bits - 1)
+                indices[at(count)], values[at(count)] = first + k, numbers[at(k)]
+                ones += numbers[at(k)] == 1.0
+                count += 1
         indptr[row + 1] = indptr[0] + count
-    for k in range(count):
-        ones += values[k] == 1.0
     return count, ones == count

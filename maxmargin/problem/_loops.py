@@ -152,6 +152,38 @@ def _two_dots(
     return first, second
 
 
+@jit(fastmath={"contract"}, forceinline=True, **INNER)
+def _add_row(p: Packed, b: int, row: int, w: np.ndarray, start: int, amount: float) -> None:
+    """Adds a multiple of a row to the column of weights that begins at `start`."""
+    n_labels, shift = p.blocks[b, LABELS], p.blocks[b, VALUES]
+    entries = range(p.indptr[at(row)], p.indptr[at(row + 1)])
+    if p.blocks[b, KIND] == BINARY:
+        for k in entries:
+            w[at(start + p.indices[at(k)] * n_labels)] += amount
+    else:
+        for k in entries:
+            w[at(start + p.indices[at(k)] * n_labels)] += amount * p.values[at(shift + k)]
+
+
+@jit(fastmath={"contract"}, forceinline=True, **INNER)
+def _add_row_twice(
+    p: Packed, b: int, row: int, w: np.ndarray, one: int, first: float, other: int, second: float
+) -> None:
+    """`_add_row` to two columns at once."""
+    n_labels, shift = p.blocks[b, LABELS], p.blocks[b, VALUES]
+    entries = range(p.indptr[at(row)], p.indptr[at(row + 1)])
+    if p.blocks[b, KIND] == BINARY:
+        for k in entries:
+            feature = p.indices[at(k)] * n_labels
+            w[at(one + feature)] += first
+            w[at(other + feature)] += second
+    else:
+        for k in entries:
+            feature, value = p.indices[at(k)] * n_labels, p.values[at(shift + k)]
+            w[at(one + feature)] += first * value
+            w[at(other + feature)] += second * value
+
+
 @jit(forceinline=True, **INNER)
 def _locate(cells: np.ndarray, u: int, offset: int, n_labels: int) -> tuple[Any, int, int]:
     """The site and label of cells[u], and the next cell's label if it has that site, or else -1.
@@ -212,12 +244,12 @@ def spread(
 
     With `local_only`, a kernel block changes the scores of this example's sites alone.
     """
-    indptr, indices, values, gram = p.indptr, p.indices, p.values, p.gram
+    gram = p.gram
     for b in range(len(p.blocks)):
         kind, n_labels, start = p.blocks[b, KIND], p.blocks[b, LABELS], p.blocks[b, WEIGHTS]
         shift, n_sites = p.blocks[b, VALUES], p.blocks[b, SITES]
         first, count, offset = p.places[i, b, FIRST], p.places[i, b, COUNT], p.places[i, b, OFFSET]
-        end, u, valued = offset + count * n_labels, -1, kind == VALUED
+        end, u = offset + count * n_labels, -1
         while (u := u + 1) < len(cells):
             amount = amounts[at(u)]
             if not offset <= cells[at(u)] < end or amount == 0.0:
@@ -238,27 +270,16 @@ def spread(
                 else:
                     _add_scaled(w[to + low : to + high], amount, gram[source + low : source + high])
                 continue
-            k, stop = indptr[at(first + site)], indptr[at(first + site + 1)]
             u += other >= 0
-            to, also, next_amount = start + label, start + max(other, 0), amounts[at(u)]
+            to, also = start + label, start + (label if other < 0 else other)
             if keep == 0.0:
-                also = to if other < 0 else also
-                while k < stop:
-                    feature = indices[at(k)] * n_labels
+                for k in range(p.indptr[at(first + site)], p.indptr[at(first + site + 1)]):
+                    feature = p.indices[at(k)] * n_labels
                     w[at(to + feature)] = w[at(also + feature)] = 0.0
-                    k += 1
             elif other < 0:
-                while k < stop:
-                    value = values[at(shift + k)] if valued else 1.0
-                    w[at(to + indices[at(k)] * n_labels)] += amount * value
-                    k += 1
+                _add_row(p, b, first + site, w, to, amount)
             else:
-                while k < stop:
-                    feature = indices[at(k)] * n_labels
-                    value = values[at(shift + k)] if valued else 1.0
-                    w[at(to + feature)] += amount * value
-                    w[at(also + feature)] += next_amount * value
-                    k += 1
+                _add_row_twice(p, b, first + site, w, to, amount, also, amounts[at(u)])
 
 
 @jit(forceinline=True, **INNER)
