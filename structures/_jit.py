@@ -9,6 +9,7 @@ from types import FunctionType
 from typing import Any
 
 import numba
+import numpy as np
 from numba.extending import overload
 
 # Lets sums vectorise. Full fastmath would assume away the -inf that forbids a part.
@@ -17,6 +18,8 @@ REORDER = {"reassoc", "contract", "nsz"}
 BARE: dict[str, Any] = {"_nrt": False, "no_cfunc_wrapper": True}
 # For a bare loop that only other loops call. It compiles sooner, but Python cannot call it.
 INNER: dict[str, Any] = {**BARE, "no_cpython_wrapper": True}
+# An unsigned index spares Numba's test for a negative one, which stops vectorisation.
+at = np.uintp
 
 
 def jit(function: Callable[..., Any] | None = None, **options: Any) -> Any:

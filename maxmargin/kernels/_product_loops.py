@@ -2,11 +2,10 @@
 
 import numpy as np
 
-from structures._jit import REORDER, jit
+from structures._jit import REORDER, at, jit
 
 Array = np.ndarray
 _LANES = 32  # rows that are multiplied side by side
-_at = np.uintp  # An unsigned index spares Numba's test for a negative one.
 
 
 @jit(fastmath=REORDER)
@@ -30,11 +29,11 @@ def add_sparse_product(
             if start[s] == start[s + 1]:
                 continue
             for lane in range(n):
-                column[lane] = flat[_at(base[lane] + s)]
+                column[lane] = flat[at(base[lane] + s)]
             for entry in range(start[s], start[s + 1]):
-                to, amount = labels[_at(entry)] * _LANES, amounts[_at(entry)]
+                to, amount = labels[at(entry)] * _LANES, amounts[at(entry)]
                 for lane in range(n):
-                    sums[_at(to + lane)] += amount * column[lane]
+                    sums[at(to + lane)] += amount * column[lane]
         for lane in range(n):
             for label in range(out.shape[1]):
                 out[first + lane, label] += sums[label * _LANES + lane]
@@ -45,4 +44,4 @@ def gather(values: Array, rows: Array, columns: Array, out: Array) -> None:
     for i in range(len(rows)):
         row = values[rows[i]]
         for j in range(len(columns)):
-            out[i, j] = row[_at(columns[j])]
+            out[i, j] = row[at(columns[j])]

@@ -13,9 +13,8 @@ from maxmargin.problem._loops import (
     VALUES,
     WEIGHTS,
     Packed,
-    at,
 )
-from structures._jit import REORDER, jit
+from structures._jit import REORDER, at, jit
 
 
 @jit(fastmath=REORDER)

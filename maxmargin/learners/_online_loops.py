@@ -5,17 +5,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from maxmargin.problem._loops import (
-    Oracles,
     Packed,
     Targets,
     add_loss,
-    at,
-    call_oracle,
     fill_table,
     score_cells,
     spread,
 )
-from structures._jit import jit
+from maxmargin.problem._oracle_loops import Oracles, call_oracle
+from structures._jit import at, jit
 
 CLOCK, MISTAKES, LOSS = range(3)  # entries of `Online.totals`
 _TIE = 1e-9  # The perceptron counts scores this close, for their size, as tied.

@@ -7,7 +7,6 @@ import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import reduce
-from numbers import Integral
 from operator import iadd
 from os import PathLike
 from typing import Any
@@ -22,6 +21,7 @@ from maxmargin.problem.naming import naming, numbered_from
 from maxmargin.problem.problem import Problem, as_examples, as_pairs, count, make_problem
 from maxmargin.problem.ragged import Ragged
 from maxmargin.tasks.base import Task, as_task
+from structures._arguments import whole_number
 from structures.base import Structure
 
 _LEAST_SHARE = 200  # inputs, for which a thread's own set-up pays
@@ -54,9 +54,8 @@ class Learner(Views, Params):
     def predict_topk(self, X: Any, k: int) -> list[list[tuple[Any, float]]]:
         """For each input, up to k (output, score) pairs, best first."""
         self._need_fit()
-        if not isinstance(k, Integral) or k < 1:
-            raise ValueError(f"k is {k!r}. Give a whole number, 1 or more.")
-        return self._by_batch(as_examples(X, "X"), lambda batch: self._topk(batch, int(k)))
+        k = whole_number(k, "k", 1)
+        return self._by_batch(as_examples(X, "X"), lambda batch: self._topk(batch, k))
 
     def score(self, X: Any, Y: Any) -> float:
         """The task's headline metric, where higher is better."""

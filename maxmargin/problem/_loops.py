@@ -14,18 +14,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from maxmargin.problem._vectors import LANES, MAX_WIDTH, add_rows, prefetch
-from structures._jit import BARE, INNER, REORDER, jit
-from structures.loop import ASK_PYTHON
+from structures._jit import BARE, INNER, REORDER, at, jit
 
 CONSTANT, BINARY, VALUED, GRAM = range(4)  # kinds of block
 KIND, LABELS, WEIGHTS, VALUES, SITES = range(5)  # columns of `Packed.blocks`
 FIRST, COUNT, OFFSET = range(3)  # columns of `Packed.places`
-INTS, REALS, STATE, COMPILED = 0, 2, 4, 6  # columns of `Oracles.spans`; each span takes two
 
 _CACHED_WEIGHTS = 100_000  # A larger block's weights are fetched a site ahead.
-
-# An unsigned index spares Numba's test for a negative one, which stops vectorisation.
-at = np.uintp
 
 
 class Packed(NamedTuple):
@@ -38,18 +33,6 @@ class Packed(NamedTuple):
     indices: np.ndarray
     values: np.ndarray
     gram: np.ndarray
-
-
-class Oracles(NamedTuple):
-    """The arguments of each example's `Loop`."""
-
-    which: np.ndarray  # (n_examples,) rows of `spans`
-    spans: np.ndarray  # (n_decoders, 7)
-    ints: np.ndarray
-    reals: np.ndarray
-    cold: np.ndarray
-    warm: np.ndarray
-    warm_start: np.ndarray  # (n_examples,) where its state is in `warm`
 
 
 class Targets(NamedTuple):
@@ -302,71 +285,3 @@ def add_loss(t: Targets, i: int, table: np.ndarray) -> None:
         table[at(cell)] += fill
     for k in range(t.extra_start[i], t.extra_start[i + 1]):
         table[t.extra[k]] += t.values[k]
-
-
-@jit(**INNER)
-def call_oracle(
-    function: Any,
-    o: Oracles,
-    i: int,
-    table: np.ndarray,
-    cells: np.ndarray,
-    amounts: np.ndarray,
-    cold: bool,
-) -> int:
-    """Runs example i's `Loop` on a table of its own length. Returns the count or `ASK_PYTHON`."""
-    d = o.which[i]
-    if not o.spans[d, COMPILED]:
-        return ASK_PYTHON
-    state = o.warm[o.warm_start[i] : o.warm_start[i] + o.spans[d, STATE + 1] - o.spans[d, STATE]]
-    if cold:
-        for k in range(len(state)):
-            state[k] = o.cold[at(o.spans[d, STATE] + k)]
-    ints = o.ints[o.spans[d, INTS] : o.spans[d, INTS + 1]]
-    reals = o.reals[o.spans[d, REALS] : o.spans[d, REALS + 1]]
-    return function(table, ints, reals, state, cells, amounts)
-
-
-@jit
-def no_loop(
-    table: np.ndarray,
-    ints: np.ndarray,
-    reals: np.ndarray,
-    state: np.ndarray,
-    cells: np.ndarray,
-    amounts: np.ndarray,
-) -> int:
-    """Stands in for the oracle when no example has a compiled one."""
-    return ASK_PYTHON
-
-
-@jit(**BARE)
-def decode(
-    function: Any,
-    p: Packed,
-    o: Oracles,
-    w: np.ndarray,
-    examples: np.ndarray,
-    table: np.ndarray,
-    cells: np.ndarray,
-    amounts: np.ndarray,
-    counts: np.ndarray,
-) -> int:
-    """Joins the best cells of some examples in `cells`, for as many as there is room.
-
-    An example's count is `ASK_PYTHON` where its loop had no answer. Returns how many were done.
-    """
-    used = 0
-    for position in range(len(examples)):
-        if used + len(amounts) > len(cells):
-            return position
-        i = examples[position]
-        count = ASK_PYTHON
-        if o.spans[o.which[i], COMPILED]:
-            fill_table(p, i, w, table)
-            count = call_oracle(
-                function, o, i, table[: p.n_cells[i]], cells[used:], amounts, np.bool_(True)
-            )
-        counts[position] = count
-        used += max(count, 0)
-    return len(examples)

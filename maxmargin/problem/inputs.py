@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from maxmargin._threads import map_threads
-from maxmargin.problem import _loops
+from maxmargin.problem import _loops, _oracle_loops
 from maxmargin.problem.blocks import Block, Rows, starts
 from maxmargin.problem.naming import naming
 from maxmargin.problem.oracle import Oracle
@@ -92,7 +92,7 @@ class Inputs:
             cells = np.empty(oracle.max_cells + (1 << 16), np.int32)
             while done < len(examples):
                 todo, new = examples[done : done + 4096], counts[done:]
-                n = _loops.decode(
+                n = _oracle_loops.decode(
                     oracle.function, packed, oracle.packed, w, todo, table, cells, amounts, new
                 )
                 found.append(cells[: np.maximum(new[:n], 0).sum()].copy())

@@ -17,6 +17,7 @@ from maxmargin.problem.loss import Hamming, Loss
 from maxmargin.problem.naming import name_example, naming
 from maxmargin.problem.ragged import Ragged
 from maxmargin.problem.user_loss import user_loss
+from structures._arguments import one_of
 from structures.base import Structure
 from structures.errors import InvalidOutput
 
@@ -110,8 +111,7 @@ def make_problem(
     learn: bool = True,
 ) -> Problem:
     """Checks and encodes examples. With `learn` it fits the task, else that must be fitted."""
-    if invalid_gold not in INVALID_GOLD:
-        raise ValueError(f"invalid_gold is {invalid_gold!r}. Choose from {INVALID_GOLD}.")
+    one_of(invalid_gold, "invalid_gold", INVALID_GOLD)
     if not (loss is None or isinstance(loss, Hamming) or callable(loss)) or loss is Hamming:
         raise TypeError(f"loss is {loss!r}. Give Hamming(...) or a function (x, gold z) -> (l, c).")
     X, Y = as_pairs(X, Y)

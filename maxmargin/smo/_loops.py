@@ -5,17 +5,15 @@ from typing import Any
 import numpy as np
 
 from maxmargin.problem._loops import (
-    Oracles,
     Packed,
     Targets,
     add_loss,
-    at,
-    call_oracle,
     fetch_rows,
     fill_table,
     score_cells,
     spread,
 )
+from maxmargin.problem._oracle_loops import Oracles, call_oracle
 from maxmargin.problem._vectors import prefetch
 from maxmargin.smo._record_loops import (
     CELLS,
@@ -39,7 +37,7 @@ from maxmargin.smo._record_loops import (
     products,
     reals_of,
 )
-from structures._jit import BARE, INNER, jit
+from structures._jit import BARE, INNER, at, jit
 
 DONE, NEEDS_ORACLE, NEEDS_ROOM = range(3)  # why a pass returned
 UNANSWERED = -1

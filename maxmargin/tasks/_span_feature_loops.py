@@ -3,7 +3,7 @@
 import numpy as np
 
 from maxmargin.problem._vectors import prefetch
-from structures._jit import jit
+from structures._jit import at, jit
 
 # Rows of a text's columns. The first four are ids, and a template may read them near either end.
 WORD, TAG, SHAPE, SUFFIX, MARK, HEIGHT, GAP, NO_START, NO_END, N_COLUMNS = range(10)
@@ -16,8 +16,6 @@ TOO_LONG = -1  # in place of a sequence of tags; no feature has it
 _LONGEST_SEQUENCE = 9
 _LENGTHS = np.array([1, 2, 3, 4, 5, 7, 10, 14, 20, 30, 45])
 _SPREAD = np.uint64(0x9E3779B97F4A7C15)
-
-at = np.uintp  # As an index, it spares Numba's test for a negative one.
 
 
 @jit(inline="always")

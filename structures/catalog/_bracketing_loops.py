@@ -12,14 +12,11 @@ from typing import Any
 
 import numpy as np
 
-from structures._jit import jit
+from structures._jit import at, jit
 from structures.catalog._split_loops import LANES, best_splits
 from structures.loop import ASK_PYTHON
 
 PHRASE, CHILDREN, RUN = range(3)
-
-# An unsigned index spares Numba's test for a negative one, which stops vectorisation.
-at = np.uintp
 
 
 @jit(inline="always")

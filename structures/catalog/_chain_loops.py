@@ -10,7 +10,7 @@ the label before it, which is a pair in the first order and a triple in the seco
 
 import numpy as np
 
-from structures._jit import REORDER, jit
+from structures._jit import REORDER, at, jit
 from structures.catalog._max_plus import max_plus
 from structures.loop import ASK_PYTHON
 
@@ -18,8 +18,6 @@ from structures.loop import ASK_PYTHON
 _SAFE_SUM = 1e-200
 # With fewer labels, choosing which to skip takes longer than the vectorised step over all of them.
 _MANY_LABELS = 64
-# An unsigned index spares Numba's test for a negative one, which stops vectorisation.
-_at = np.uintp
 
 
 @jit
@@ -41,7 +39,7 @@ def _masked(table: np.ndarray, ints: np.ndarray, reals: np.ndarray) -> np.ndarra
         masked[cell] = table[cell]
     for t in range(1 if ints[3] else n - 1):
         for pair in range(size * size):
-            masked[_at((n + t * size) * size + pair)] += reals[pair]
+            masked[at((n + t * size) * size + pair)] += reals[pair]
     for label in range(size):
         masked[label] += reals[size * size + label]
         masked[(n - 1) * size + label] += reals[size * size + size + label]
@@ -77,21 +75,21 @@ def _pruned_step(
     """
     size, floor, sure = len(bounds), -np.inf, 0
     for label in range(size):
-        if work[_at(last + label)] + bounds[label, 0] > floor:
-            floor, sure = work[_at(last + label)] + bounds[label, 0], label
+        if work[at(last + label)] + bounds[label, 0] > floor:
+            floor, sure = work[at(last + label)] + bounds[label, 0], label
     rivals = 0
     for label in range(size):
-        rivals += work[_at(last + label)] + bounds[label, 1] > floor
+        rivals += work[at(last + label)] + bounds[label, 1] > floor
     if 2 * rivals > size:
         return False
     for j in range(size):
-        work[_at(out + j)] = work[last + sure] + table[_at(pairs + sure * size + j)]
+        work[at(out + j)] = work[last + sure] + table[at(pairs + sure * size + j)]
     for label in range(size):
-        score, row = work[_at(last + label)], pairs + label * size
+        score, row = work[at(last + label)], pairs + label * size
         if score + bounds[label, 1] > floor and label != sure:
             for j in range(size):
-                old, new = work[_at(out + j)], score + table[_at(row + j)]
-                work[_at(out + j)] = old if old > new else new
+                old, new = work[at(out + j)], score + table[at(row + j)]
+                work[at(out + j)] = old if old > new else new
     return True
 
 
@@ -120,19 +118,19 @@ def viterbi(
     for label in range(len(bounds)):
         low, high = np.inf, -np.inf
         for j in range(size):
-            score = table[_at(pairs + label * size + j)]
+            score = table[at(pairs + label * size + j)]
             low, high = low if low < score else score, high if high > score else score
         bounds[label, 0], bounds[label, 1] = low, high
     for t in range(1, n):
         out, last = pairs + t * size, (t - 1) * size
         if not (prune and _pruned_step(work, out, last, table, pairs, bounds)):
             max_plus(work, out, last, 1, table, pairs + (t - 1) * step, size, size)
-        for cell in range(_at(t * size), _at((t + 1) * size)):
-            work[cell] = work[_at(pairs) + cell] + table[cell]
+        for cell in range(at(t * size), at((t + 1) * size)):
+            work[cell] = work[at(pairs) + cell] + table[cell]
 
     label, last = 0, pairs - size
     for other in range(size):
-        if work[_at(last + other)] > work[_at(last + label)]:
+        if work[at(last + other)] > work[at(last + label)]:
             label = other
     if not work[last + label] > -np.inf:
         return ASK_PYTHON
@@ -140,12 +138,12 @@ def viterbi(
         cells[t], reached = t * size + label, work[pairs + t * size + label]
         last, pair = (t - 1) * size, pairs + (t - 1) * step + label
         label = 0
-        while label < size - 1 and work[_at(last + label)] + table[_at(pair)] != reached:
+        while label < size - 1 and work[at(last + label)] + table[at(pair)] != reached:
             label, pair = label + 1, pair + size
         cells[n + t - 1] = pair
     cells[0] = label
     for i in range(2 * n - 1):
-        amounts[_at(i)] = 1.0
+        amounts[at(i)] = 1.0
     return 2 * n - 1
 
 
@@ -176,9 +174,9 @@ def viterbi_second_order(
                     work, before + here, last, size, table, matrix + middle * size, states, size
                 )
             for label in range(size):
-                reached = work[_at(before + here + label)] if t > 1 else table[middle]
-                own = table[_at(t * size + label)] + table[_at(pair + label)]
-                work[_at(here + label)] = reached + own
+                reached = work[at(before + here + label)] if t > 1 else table[middle]
+                own = table[at(t * size + label)] + table[at(pair + label)]
+                work[at(here + label)] = reached + own
 
     best, last = 0, before - states
     for label in range(size):

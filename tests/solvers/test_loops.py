@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from maxmargin.problem import _dense, _loops
+from maxmargin.problem import _dense_loops, _loops
 from maxmargin.problem.blocks import Block, Rows
 from maxmargin.problem.inputs import Inputs
 from maxmargin.smo.share import shuffled
@@ -47,7 +47,7 @@ def test_loops_equal_the_kronecker_product(n_labels, n_features, arrange):
 @pytest.mark.parametrize("width", [0, 1, 5, 40])
 @pytest.mark.parametrize("odd_value", [1.0, -2.5])
 def test_dense_matrices_are_stacked_as_scipy_would(width, odd_value, monkeypatch):
-    monkeypatch.setattr(_dense, "_PIECE", 32)
+    monkeypatch.setattr(_dense_loops, "_PIECE", 32)
     random = np.random.default_rng(width)
     kinds = [bool, np.float32, np.uint8, float, int, float, bool]
     matrices = [

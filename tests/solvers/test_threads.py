@@ -2,9 +2,11 @@
 
 import numpy as np
 import pytest
+from scipy import sparse
+from sklearn.svm import LinearSVC
 
 from maxmargin import StructuredSVM
-from maxmargin.tasks import Tagging
+from maxmargin.tasks import Multiclass, Tagging
 from tests.solvers.small import Listed, assignment, examples, points, tagged
 
 OUTPUTS = points(assignment(3))
@@ -40,3 +42,33 @@ def test_an_error_in_any_thread_reaches_the_caller():
 
     with pytest.raises(ValueError, match=r"Example \d+: too large"):
         StructuredSVM(Fragile(OUTPUTS), n_jobs=2).fit(*PROBLEMS["a Python oracle"][1:])
+
+
+def test_many_examples_reach_the_optimum_of_another_solver():
+    random = np.random.default_rng(0)
+    Y = np.sort(random.integers(3, size=2500))
+    X = np.eye(3)[Y] + random.normal(size=(2500, 3))
+    peer = LinearSVC(C=0.01, multi_class="crammer_singer", fit_intercept=False, tol=1e-9).fit(X, Y)
+    model = StructuredSVM(Multiclass(bias=False), C=0.01, tol=1e-9, n_jobs=2).fit(X, Y)
+    assert model.weights_["feature"] == pytest.approx(peer.coef_.T, abs=3e-4)
+    assert np.array_equal(model.predict(X), (X @ model.weights_["feature"]).argmax(axis=1))
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array, lambda x: list(map(named, x))])
+def test_threads_that_read_their_own_inputs_predict_the_same(form):
+    _, X, Y = PROBLEMS["steps on copies of w"]
+    X = [form(x) for x in X]
+    model = StructuredSVM(Tagging(), tol=0.1).fit(X, Y)
+    assert model.set_params(n_jobs=3).predict(X * 3) == model.set_params(n_jobs=1).predict(X) * 3
+
+
+def named(row):
+    return {f"x{k}": value for k, value in enumerate(row)}
+
+
+def test_a_bad_input_in_a_later_share_is_named_by_its_place_in_all():
+    _, X, Y = PROBLEMS["steps on copies of w"]
+    model, X = StructuredSVM(Tagging(), tol=0.1, n_jobs=2).fit(X, Y), list(X) * 2
+    X[555] = X[555] * np.nan
+    with pytest.raises(ValueError, match=r"X\[555\] holds nan"):
+        model.predict(X)

@@ -10,9 +10,8 @@ import numpy as np
 
 from maxmargin.tasks._dependency import atoms as at
 from maxmargin.tasks._dependency.sentences import LEMMA, LEX, MARK, N_TRAITS, TAG, TRAITS, UNKNOWN
+from structures._jit import at as unsigned
 from structures._jit import jit
-
-unsigned = np.uintp  # As an index, it spares Numba's test for a negative one.
 
 
 class Described(NamedTuple):

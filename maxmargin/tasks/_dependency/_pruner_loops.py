@@ -8,8 +8,9 @@ import numpy as np
 
 from maxmargin.problem._vectors import prefetch
 from maxmargin.tasks._dependency import atoms as at
-from maxmargin.tasks._dependency._feature_loops import band, unsigned
+from maxmargin.tasks._dependency._feature_loops import band
 from maxmargin.tasks._dependency.sentences import MARK, TAG
+from structures._jit import at as unsigned
 from structures._jit import jit
 from structures.catalog._dependency_loops import best_heads
 

@@ -6,9 +6,8 @@ from contextlib import nullcontext
 
 import numpy as np
 
-from maxmargin.problem._loops import at
 from maxmargin.problem._vectors import lowest_bit
-from structures._jit import BARE, jit
+from structures._jit import BARE, at, jit
 
 _PIECE = 1 << 17  # numbers joined and read at once, so that they stay in the cache
 # NumPy drops the GIL for each small copy, and two threads that both do so mostly wait for it.
