@@ -15,9 +15,11 @@ import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 from racing import chunks, letters, track
 
 from maxmargin import StructuredSVM
@@ -30,15 +32,30 @@ def wall_seconds(function, *arguments, **options):
     return time.perf_counter() - start
 
 
+def independent_work(n_threads):
+    """Two jobs that share nothing, which shows the most that this machine's cores can give."""
+    matrix = np.eye(400)
+    with ThreadPoolExecutor(n_threads) as pool:
+        list(pool.map(np.linalg.matrix_power, [matrix] * 2, [2**12 - 1] * 2))
+
+
 def threads(options):
     (X, Y), _ = letters.split(options.data, 9)
     model = StructuredSVM(Tagging(bias=False), C=letters.C)
-    for name, work in (("train", lambda: model.fit(X, Y)), ("predict", lambda: model.predict(X))):
-        seconds = {1: [], 2: []}
-        for model.n_jobs in (1, 2) * 5:
-            seconds[model.n_jobs].append(wall_seconds(work))
-        one, two = map(min, seconds.values())
-        print(f"  {name}: {two:.3f} s against {one:.3f} s on one thread: {one / two:.2f}x")
+    for n in (1, 2):
+        passes = len(model.set_params(n_jobs=n).fit(X, Y).history_)
+        print(f"  n_jobs={n} takes {passes} passes")
+    for name, repeats, work in (
+        ("train", 11, lambda n: model.set_params(n_jobs=n).fit(X, Y)),
+        ("predict", 41, lambda n: model.set_params(n_jobs=n).predict(X)),
+        ("independent work", 41, independent_work),
+    ):
+        # The two of a pair run back to back, so that the machine's load falls on both.
+        pairs = np.array([[wall_seconds(work, n) for n in (1, 2)] for _ in range(repeats)])
+        one, two = np.median(pairs, axis=0)
+        low, ratio, high = np.percentile(pairs[:, 0] / pairs[:, 1], [25, 50, 75])
+        print(f"  {name}: {two:.3f} s against {one:.3f} s on one thread: {ratio:.2f}x", end="")
+        print(f" (quartiles {low:.2f} and {high:.2f})", flush=True)
 
 
 def start(options):

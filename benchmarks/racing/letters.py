@@ -11,7 +11,7 @@ from scipy import sparse
 from maxmargin import StructuredSVM
 from maxmargin.io import read_ocr
 from maxmargin.tasks import Multiclass, Tagging
-from racing.track import Missing, Point, Run, apart, compare, peak_megabytes, run_program, timed
+from racing.track import Missing, Point, Run, apart, compare, peak_megabytes, run_program, typical
 
 C, LABELS, PIXELS = 0.1, 26, 128
 HERE = Path(__file__).parent
@@ -87,9 +87,8 @@ def ours(data, folds, chains):
     model = StructuredSVM((Tagging if chains else Multiclass)(bias=False), C=C, tol=1e-5)
     model.set_params(max_iter=2).fit(X, Y)
     fits = []
-    for passes in (1, 2, 3, 4, 6, *range(8, 32, 2), 36, 42):
-        _, seconds = timed(model.set_params(max_iter=passes).fit, X, Y)
-        fits.append((seconds, model.coef_))
+    for passes in (1, 2, 3, 4, *range(6, 20), *range(20, 32, 2), 36):
+        fits.append((typical(model.set_params(max_iter=passes).fit, X, Y), model.coef_))
     megabytes = peak_megabytes()
     referee = Referee(train, test) if chains else referee_of_letters(train, test)
     bound = model.set_params(max_iter=1000, warm_start=True).fit(X, Y).dual_
@@ -143,7 +142,7 @@ def liblinear(data):
         model = LinearSVC(
             C=C, multi_class="crammer_singer", fit_intercept=False, tol=tol, random_state=0
         )
-        fits.append((timed(model.fit, X, Y)[1], model.coef_.T.ravel()))
+        fits.append((typical(model.fit, X, Y), model.coef_.T.ravel()))
     megabytes, referee = peak_megabytes(), referee_of_letters(train, test)
     return Run("LIBLINEAR", [referee.rate(*fit) for fit in fits], megabytes)
 

@@ -2,6 +2,7 @@
 
 import multiprocessing
 import resource
+import statistics
 import subprocess
 import time
 import warnings
@@ -38,6 +39,11 @@ def timed(function, *arguments):
     start = time.process_time()
     result = function(*arguments)
     return result, time.process_time() - start
+
+
+def typical(function, *arguments):
+    """The median CPU seconds of three calls, for one too short to outlast the machine's noise."""
+    return statistics.median(timed(function, *arguments)[1] for _ in range(3))
 
 
 def peak_megabytes():

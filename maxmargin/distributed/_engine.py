@@ -15,9 +15,11 @@ from maxmargin.distributed import _worker
 from maxmargin.distributed._cluster import Cluster
 from maxmargin.problem.blocks import starts
 from maxmargin.problem.ragged import Ragged
-from maxmargin.smo.engine import Rounds
+from maxmargin.smo.engine import FRICTION, Rounds
 from maxmargin.smo.share import Report
 from maxmargin.solution import Alphas, Support
+
+_FRICTION_APART = 0.1  # Workers take short steps and meet seldom, which bears more momentum.
 
 
 class ClusterEngine(Rounds):
@@ -95,6 +97,7 @@ class ClusterEngine(Rounds):
 
     def _step(self, function: Callable[..., Any], *arguments: Any) -> list[Any]:
         n = len(self._cluster.workers)
+        self._friction = FRICTION if n == 1 else _FRICTION_APART
         copies, losses, rest = zip(
             *self._cluster.call(function, self.w, float(n), *arguments), strict=True
         )

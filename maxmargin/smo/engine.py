@@ -11,7 +11,7 @@ from maxmargin.smo import restricted
 from maxmargin.smo.share import Report, Share
 from maxmargin.solution import Alphas, Support
 
-_FRICTION = 0.36  # one less the momentum, early in a run
+FRICTION = 0.36  # one less the momentum, early in a run
 _MAX_ROUNDS = 12
 
 
@@ -56,7 +56,7 @@ class Rounds(ABC):
     """
 
     _streak = 0
-    _n_steppers = 1  # Each of n that step at once takes steps an nth as long.
+    _friction, _n_revisits = FRICTION, 2
     _dual = 0.0
     _effort = 0.0  # since the last polish, in the units of `Report`
 
@@ -72,14 +72,12 @@ class Rounds(ABC):
         return gap
 
     def _revisits(self) -> float:
-        self._revisit(again=False)
-        if self._n_steppers > 1:
-            self._revisit(again=True)
-        return self._revisit(again=True)
+        gaps = [self._revisit(again=k > 0) for k in range(self._n_revisits)]
+        return gaps[-1]
 
     def _round(self, improve: Callable[[], float]) -> float:
-        # Short steps bear more momentum. So does a hard problem, which a long streak shows.
-        most = 1 - _FRICTION / self._n_steppers**0.5 + self._streak / 500
+        # A hard problem, which a long streak shows, bears more momentum.
+        most = 1 - self._friction + self._streak / 500
         momentum = min(self._streak / (self._streak + 3), most, 0.95)
         self._extrapolate(momentum)
         if momentum:
@@ -130,7 +128,9 @@ class LocalEngine(Rounds):
         self.problem, self.budget = problem, budget
         self.share = Share(problem, budget, relax, seed, n_threads)
         self.sets = self.share.sets
-        self._n_steppers = self.sets.n_steppers
+        if self.sets.n_steppers > 1:
+            # Each of n that step at once takes steps an nth as long, which bear more momentum.
+            self._friction, self._n_revisits = FRICTION / self.sets.n_steppers**0.5, 3
         self.w = np.zeros(problem.inputs.n_weights)
         grams = [block.gram for block in problem.inputs.blocks if block.gram is not None]
         self._kernel, self._n_sites = bool(grams), sum(map(len, grams))
