@@ -24,5 +24,10 @@ def map_threads(function: Callable[[T], R], items: Sequence[T], n_threads: int) 
     """The function's results, in the items' order."""
     if n_threads == 1 or len(items) < 2:
         return [function(item) for item in items]
+    if len(items) <= n_threads:
+        # The caller takes a share, which spares starting one thread and waiting for it to wake.
+        with ThreadPoolExecutor(len(items) - 1) as pool:
+            others = pool.map(function, items[1:])
+            return [function(items[0]), *others]
     with ThreadPoolExecutor(n_threads) as pool:
         return list(pool.map(function, items))

@@ -89,3 +89,16 @@ def decode(
         counts[position] = count
         used += max(count, 0)
     return len(examples)
+
+
+@jit
+def site_labels(
+    start: np.ndarray, cells: np.ndarray, first: np.ndarray, n_labels: int
+) -> np.ndarray:
+    """The label that each site took, where example i's table begins with sites `first[i]` on."""
+    labels = np.zeros(first[-1], np.int64)
+    for i in range(len(first) - 1):
+        for cell in cells[start[i] : start[i + 1]]:
+            if cell < (first[i + 1] - first[i]) * n_labels:
+                labels[first[i] + cell // n_labels] = cell % n_labels
+    return labels

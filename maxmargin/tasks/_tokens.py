@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import reduce
+from itertools import compress
 from numbers import Number
 from operator import attrgetter, iadd
 from typing import Any, NamedTuple
@@ -13,6 +14,7 @@ from scipy import sparse
 from maxmargin.features.items import LISTS, BadItem, item_rows
 from maxmargin.features.templates import Templates, default_templates
 from maxmargin.features.vocabulary import Vocabulary
+from maxmargin.problem._dense_loops import nonzeros_in_place
 from maxmargin.problem.blocks import Block, Rows, starts
 from maxmargin.tasks._arrays import as_matrix, in_range
 from structures._saving import Saveable
@@ -99,9 +101,9 @@ class TokenReader(Saveable):
         return [str(token if isinstance(token, str) else token[0]) for token in _listed(x)]
 
     def _read(self, X: Sequence[Any], lengths: np.ndarray, learn: bool) -> Tokens:
-        full = np.flatnonzero(lengths).tolist()
         if self.form == "numbers":
-            return Tokens(lengths, self._number_rows(X, full), self.width)
+            return Tokens(lengths, self._number_rows(X, lengths), self.width)
+        full = np.flatnonzero(lengths).tolist()
         for i in full:
             if self.form == "objects" or (self.form == "items" and type(X[i]) is not list):
                 self._check_form(X[i], i)
@@ -125,12 +127,12 @@ class TokenReader(Saveable):
                 f"sentence are {_FORMS[self.form]}. Give all sentences in one form."
             )
 
-    def _number_rows(self, X: Sequence[Any], full: list[int]) -> Rows:
+    def _number_rows(self, X: Sequence[Any], lengths: np.ndarray) -> Rows:
+        rows = _plain_rows(X, lengths, self.width)
+        if rows is not None and (rows.values is None or in_range(rows.values)):
+            return rows
+        full = np.flatnonzero(lengths).tolist()
         matrices = [X[i] for i in full] or [np.empty((0, self.width))]
-        if _are_plain_matrices(matrices, self.width):
-            rows = Rows.stacked(matrices)
-            if rows.values is None or in_range(rows.values):
-                return rows
         for k, i in enumerate(full):
             self._check_form(X[i], i)
             matrices[k] = as_matrix(X[i], f"X[{i}]")
@@ -182,12 +184,17 @@ def _first(x: Any) -> Any:
     return _listed(x)[0]
 
 
-def _are_plain_matrices(X: Sequence[Any], width: int) -> bool:
-    return (
+def _plain_rows(X: Sequence[Any], lengths: np.ndarray, width: int) -> Rows | None:
+    """The rows of sentences that are all dense matrices of this width, or else None."""
+    if found := nonzeros_in_place(X, int(lengths.sum()), width):
+        return Rows(*found)
+    X = list(compress(X, lengths))
+    plain = (
         set(map(type, X)) == {np.ndarray}
         and all(shape[1:] == (width,) for shape in set(map(attrgetter("shape"), X)))
         and all(dtype.kind in "biuf" for dtype in set(map(attrgetter("dtype"), X)))
     )
+    return Rows.stacked(X) if plain else None
 
 
 def _form(x: Any, i: int) -> str:

@@ -1,11 +1,13 @@
 """Sequence labelling: one label for each token of a sentence."""
 
 from collections.abc import Mapping, Sequence
-from itertools import chain
+from itertools import chain, pairwise
 from typing import Any
 
 import numpy as np
 
+from maxmargin._collector import no_collection
+from maxmargin.problem._oracle_loops import site_labels
 from maxmargin.problem.blocks import Block, starts
 from maxmargin.problem.inputs import Inputs
 from maxmargin.problem.loss import Hamming
@@ -172,13 +174,11 @@ class Tagging(Task):
 
     def _predictions(self, X: Sequence[Any], inputs: Inputs, best: Ragged) -> list[list[Any]]:
         size, lengths = len(self.classes_), _lengths(inputs)
-        owner, first = best.owners(), starts(lengths)
-        of_token = best.flat < lengths[owner] * size
-        position, label = np.divmod(best.flat[of_token], size)
-        labels = np.empty(first[-1], object)
-        labels[first[owner[of_token]] + position] = self.classes_.astype(object)[label]
-        flat, bounds = labels.tolist(), first.tolist()
-        return [flat[a:b] for a, b in zip(bounds, bounds[1:], strict=False)]
+        first = starts(lengths)
+        labels = site_labels(best.start, best.flat, first, size)
+        flat, bounds = self.classes_.astype(object)[labels].tolist(), first.tolist()
+        with no_collection():
+            return [flat[a:b] for a, b in pairwise(bounds)]
 
     def _forbidden(self, pins: Any, decoder: Any) -> np.ndarray:
         n = decoder.structure.n

@@ -1,6 +1,7 @@
 """The compiled moves between weights and tables, against the plain feature matrix."""
 
 import os
+import pickle
 import subprocess
 import sys
 
@@ -63,6 +64,44 @@ def test_dense_matrices_are_stacked_as_scipy_would(width, odd_value, monkeypatch
     else:
         assert np.array_equal(rows.values, expected.data)
     assert len(Rows.stacked(matrices[:1])) == 0
+
+
+def test_doubles_are_read_where_they_lie(monkeypatch):
+    monkeypatch.setattr(_dense_loops, "_PIECE", 200)
+    big = np.random.default_rng(0).integers(-1, 2, (30, 50)).astype(float)
+    matrices = [
+        big[:, 3:40],
+        big[::-3, :37],
+        big[:0, :37],
+        np.broadcast_to(big[4, :37], (3, 37)),
+        pickle.loads(pickle.dumps(big[:2, :37])),
+    ]
+    expected = sparse.csr_array(np.concatenate(matrices))
+    found = _dense_loops.nonzeros_in_place(matrices, expected.shape[0], 37)
+    for ours, theirs in zip(found, (expected.indptr, expected.indices, expected.data), strict=True):
+        assert np.array_equal(ours, theirs)
+
+
+@pytest.mark.parametrize(
+    "odd",
+    [
+        np.ones((2, 3), order="F"),
+        np.ones((2, 6))[:, ::2],
+        np.ones((2, 3), np.float32),
+        np.ones((2, 3), np.dtype(float).newbyteorder()),
+        np.zeros(49, np.uint8)[1:].view(float).reshape(2, 3),
+        np.ma.ones((2, 3)),
+        [[1.0] * 3] * 2,
+        np.ones((2, 4)),
+        np.ones((1, 3)),
+        np.ones((3, 3)),
+        np.ones((2, 3, 1)),
+        np.ones(2),
+        np.array(1.0),
+    ],
+)
+def test_nothing_else_is_read_by_its_address(odd):
+    assert _dense_loops.nonzeros_in_place([np.ones((2, 3)), odd], 4, 3) is None
 
 
 @pytest.mark.parametrize("n", [0, 5, 2049, 4096, 10_001])
