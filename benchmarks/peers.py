@@ -45,9 +45,11 @@ def threads(options):
     for n in (1, 2):
         passes = len(model.set_params(n_jobs=n).fit(X, Y).history_)
         print(f"  n_jobs={n} takes {passes} passes")
+    inputs, w = model._scored(X)
     for name, repeats, work in (
-        ("train", 11, lambda n: model.set_params(n_jobs=n).fit(X, Y)),
+        ("train", 21, lambda n: model.set_params(n_jobs=n).fit(X, Y)),
         ("predict", 41, lambda n: model.set_params(n_jobs=n).predict(X)),
+        ("decoding alone", 41, lambda n: inputs.best(w, n)),
         ("independent work", 41, independent_work),
     ):
         # The two of a pair run back to back, so that the machine's load falls on both.

@@ -1,7 +1,6 @@
 """Runs each contestant in a process of its own, and compares what they report."""
 
 import multiprocessing
-import resource
 import statistics
 import subprocess
 import time
@@ -46,21 +45,21 @@ def typical(function, *arguments):
     return statistics.median(timed(function, *arguments)[1] for _ in range(3))
 
 
-def peak_megabytes():
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+def peak_megabytes(pid="self"):
+    # A process's rusage would include what it inherited from its parent before exec.
+    with open(f"/proc/{pid}/status") as status:
+        return sum(int(line.split()[1]) for line in status if "VmHWM" in line) / 1024
 
 
 def run_program(*words):
     """Runs a peer's own program, and returns its peak megabytes."""
     process, peak = subprocess.Popen(list(map(str, words)), stdout=subprocess.DEVNULL), 0
-    # Its rusage would include what it inherited from this process before exec.
     while process.poll() is None:
         time.sleep(0.05)
-        with open(f"/proc/{process.pid}/status") as status:
-            peak = max([peak] + [int(line.split()[1]) for line in status if "VmHWM" in line])
+        peak = max(peak, peak_megabytes(process.pid))
     if process.returncode:
         raise RuntimeError(f"{words[0]} failed")
-    return peak / 1024
+    return peak
 
 
 def apart(contestant, *arguments):

@@ -12,6 +12,7 @@ from maxmargin.smo.share import Report, Share
 from maxmargin.solution import Alphas, Support
 
 FRICTION = 0.36  # one less the momentum, early in a run
+_THREADS_FRICTION = 0.42
 _MAX_ROUNDS = 12
 
 
@@ -128,9 +129,10 @@ class LocalEngine(Rounds):
         self.problem, self.budget = problem, budget
         self.share = Share(problem, budget, relax, seed, n_threads)
         self.sets = self.share.sets
-        if self.sets.n_steppers > 1:
+        self._bold = self.sets.n_steppers > 1
+        if self._bold:
             # Each of n that step at once takes steps an nth as long, which bear more momentum.
-            self._friction, self._n_revisits = FRICTION / self.sets.n_steppers**0.5, 3
+            self._friction, self._n_revisits = _THREADS_FRICTION / self.sets.n_steppers**0.5, 3
         self.w = np.zeros(problem.inputs.n_weights)
         grams = [block.gram for block in problem.inputs.blocks if block.gram is not None]
         self._kernel, self._n_sites = bool(grams), sum(map(len, grams))
@@ -148,7 +150,9 @@ class LocalEngine(Rounds):
         return gap
 
     def _sweep(self, stop: Callable[[], bool]) -> Report:
-        report = self.share.sweep(self.w, stop)
+        # Threads dare steps twice as long as is safe, where a round follows to check the dual.
+        bold = self._bold and self._streak > 0 and not self._oracle_is_free
+        report = self.share.sweep(self.w, stop, 0.5 if bold else 1.0)
         # Under a kernel, each cell that moves adds a row of the Gram matrix.
         self._step_cost = self._n_sites * self.share.lively_cells()
         self._oracle_is_free = self._step_cost > 2 * (report.sweep_cost + report.round_cost)
@@ -162,6 +166,10 @@ class LocalEngine(Rounds):
 
     def _take_back(self) -> None:
         self.sets.take_back()
+        if self._bold:  # The sweep may have overshot. Safe steps mend that, and are kept to.
+            self._bold = False
+            self.refresh()
+            self._revisits()
 
     def totals(self) -> tuple[float, float]:
         if self._kernel:

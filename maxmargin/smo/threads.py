@@ -5,8 +5,8 @@ other settle only while one thread holds both.
 
 Where w is small, each thread steps on a copy of it, and the changes are added up after the pass.
 As in CoCoA+ (Ma et al., 2015), a thread counts its own steps once for each thread, so the sum
-cannot lower the dual. Where copying w would cost more than that saves, the threads only ask the
-oracle, about a piece of the pass at a time, and one of them then takes the steps.
+cannot lower the dual unless `caution` is below 1. Where copying w would cost more than that saves,
+the threads only ask the oracle, about a piece of the pass at a time, and one then takes the steps.
 """
 
 from collections.abc import Callable
@@ -16,13 +16,12 @@ from typing import TypeVar
 import numpy as np
 
 from maxmargin.problem.problem import Problem
-from maxmargin.smo import _loops, _record_loops
+from maxmargin.smo import _loops
 from maxmargin.smo.worker import Worker
 from maxmargin.smo.working_sets import WorkingSets, never
 
 T = TypeVar("T")
 _ASKING_PIECES = 16
-_MANY_EXAMPLES = 2000  # for which even the lightest loops are worth sharing
 _WEIGHTS_PER_EXAMPLE = 20  # that can be copied for a small part of what visiting it costs
 
 
@@ -80,16 +79,6 @@ class ThreadedSets(WorkingSets):
             return part
 
         w[:] = sum(self._each(add_up))
-
-    def weighted_loss(self) -> float:
-        if len(self.active) < _MANY_EXAMPLES:
-            return super().weighted_loss()
-        return sum(self._each(lambda k: _record_loops.weighted_loss(self.sets, self._hands[k])))
-
-    def extrapolate(self, momentum: float) -> None:
-        if len(self.active) < _MANY_EXAMPLES:
-            return super().extrapolate(momentum)
-        self._each(lambda k: _record_loops.extrapolate(self.sets, momentum, self._hands[k]))
 
     def _sweep(
         self,

@@ -6,6 +6,9 @@ from scipy import sparse
 from sklearn.svm import LinearSVC
 
 from maxmargin import StructuredSVM
+from maxmargin.smo.engine import LocalEngine
+from maxmargin.smo.solver import Settings, solve
+from maxmargin.smo.working_sets import never
 from maxmargin.tasks import Multiclass, Tagging
 from tests.solvers.small import Listed, assignment, examples, points, tagged
 
@@ -31,6 +34,20 @@ def test_threads_reach_the_same_optimum_and_repeat_bit_for_bit(name, n_jobs):
     assert (np.diff(duals) >= -1e-9 * duals[-1]).all()
     shared = first.predict(X)
     assert all(map(np.array_equal, shared, first.set_params(n_jobs=1).predict(X)))
+
+
+@pytest.mark.parametrize("n_jobs", [2, 8])
+def test_threads_that_overshoot_go_on_with_safe_steps_and_lose_nothing(n_jobs):
+    X, Y = tagged(n=100)
+    problem = StructuredSVM(Tagging())._problem(X, Y)
+    engine = LocalEngine(problem, problem.budget(0.1), True, 0, n_jobs)
+    duals = []
+    while engine._bold and len(duals) < 500:
+        engine.advance(never)
+        duals.append(engine._current_dual())
+    assert not engine._bold and (np.diff(duals) >= -1e-9 * duals[-1]).all()
+    optimum = StructuredSVM(Tagging(), C=0.1, tol=1e-8).fit(X, Y).primal_
+    assert solve(engine, Settings(tol=1e-8)).primal == pytest.approx(optimum, rel=2e-8)
 
 
 def test_an_error_in_any_thread_reaches_the_caller():
