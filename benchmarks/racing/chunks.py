@@ -6,7 +6,7 @@ from maxmargin import StructuredSVM
 from maxmargin.io import read_conll
 from maxmargin.metrics import span_scores
 from maxmargin.tasks import Tagging
-from racing.track import Missing, Point, Run, apart, compare, peak_megabytes, timed
+from racing.track import Missing, Point, Run, apart, compare, peak_megabytes, timed, typical
 
 # The chunking templates of CRFsuite's tutorial, as (column, offsets).
 WINDOWS = [
@@ -46,7 +46,7 @@ def ours(data):
     model, run = StructuredSVM(Tagging(), C=0.1, max_iter=2), Run("maxmargin")
     model.fit(X[:50], Y[:50]).predict(X[:1])
     for passes in (1, 2, 3, 4, 5, 6, 8, 12):
-        note(run, timed(model.set_params(max_iter=passes).fit, X, Y)[1], model.predict, test)
+        note(run, typical(model.set_params(max_iter=passes).fit, X, Y), model.predict, test)
     return run
 
 
