@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import reduce
 from operator import iadd
@@ -162,6 +162,8 @@ class Learner(Views, Params):
         """Where the task allows, each thread reads its own inputs as well as decoding them."""
         n, n_threads = count(X), self._n_threads
         if self._reads_on_threads() and 1 < n_threads <= n // _LEAST_SHARE:
+            if isinstance(X, Sequence):  # Not all can be sliced, such as a deque.
+                X = list(X)
             shares = [X[k * n // n_threads : (k + 1) * n // n_threads] for k in range(n_threads)]
             # An error would count from the start of a share, so the plain way raises it again.
             with suppress(ValueError, TypeError):

@@ -1,5 +1,7 @@
 """Threads change how long training takes, and nothing else."""
 
+from collections import deque
+
 import numpy as np
 import pytest
 from scipy import sparse
@@ -77,6 +79,15 @@ def test_threads_that_read_their_own_inputs_predict_the_same(form):
     X = [form(x) for x in X]
     model = StructuredSVM(Tagging(), tol=0.1).fit(X, Y)
     assert model.set_params(n_jobs=3).predict(X * 3) == model.set_params(n_jobs=1).predict(X) * 3
+
+
+def test_threads_predict_for_a_sequence_that_cannot_be_sliced():
+    X = np.tile(np.eye(3), (200, 1))
+    Y = X.argmax(axis=1).tolist()
+    classifier = StructuredSVM(Multiclass(), n_jobs=2).fit(X, Y)
+    assert classifier.predict(deque(X)).tolist() == Y
+    tagger = StructuredSVM(Tagging(), n_jobs=2).fit(X[:, None], [[y] for y in Y])
+    assert tagger.predict(deque(X[:, None])) == [[y] for y in Y]
 
 
 def named(row):
