@@ -9,7 +9,8 @@ from collections.abc import Iterator
 def no_collection() -> Iterator[None]:
     """For work that makes very many objects and no cycles, where collecting can double the time."""
     was_enabled = gc.isenabled()
-    gc.disable()
+    if was_enabled:  # Otherwise another thread's pause may end just now, and none would end ours.
+        gc.disable()
     try:
         yield
     finally:

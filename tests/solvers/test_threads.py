@@ -1,5 +1,6 @@
 """Threads change how long training takes, and nothing else."""
 
+import gc
 from collections import deque
 
 import numpy as np
@@ -8,6 +9,7 @@ from scipy import sparse
 from sklearn.svm import LinearSVC
 
 from maxmargin import StructuredSVM
+from maxmargin._collector import no_collection
 from maxmargin.smo.engine import LocalEngine
 from maxmargin.smo.solver import Settings, solve
 from maxmargin.smo.working_sets import never
@@ -100,3 +102,20 @@ def test_a_bad_input_in_a_later_share_is_named_by_its_place_in_all():
     X[555] = X[555] * np.nan
     with pytest.raises(ValueError, match=r"X\[555\] holds nan"):
         model.predict(X)
+
+
+def test_pauses_that_overlap_leave_the_collector_on(monkeypatch):
+    first, is_enabled = no_collection(), gc.isenabled
+
+    def look_as_the_first_ends():
+        seen = is_enabled()
+        first.__exit__(None, None, None)
+        return seen
+
+    first.__enter__()
+    monkeypatch.setattr(gc, "isenabled", look_as_the_first_ends)
+    with no_collection():
+        pass
+    left_on = is_enabled()
+    gc.enable()
+    assert left_on
