@@ -51,10 +51,10 @@ class ClusterEngine(Rounds):
     def measure(self, scale: float) -> np.ndarray:
         return np.concatenate(self._by_partition(_worker.measure, scale * self.w))
 
-    def polish(self, now: bool = False) -> bool:
+    def polish(self, now: bool = False, seconds: float = np.inf) -> bool:
         return False
 
-    def check_separable(self) -> None:
+    def check_separable(self, seconds: float) -> None:
         """A proof would need all outputs in one place, so none is sought."""
 
     def alphas(self) -> Alphas | None:

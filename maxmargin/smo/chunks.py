@@ -168,10 +168,11 @@ class ChunkEngine:
         self.sets.packed = self.inputs.packed
         return self.sets.measure(scale * self.w)
 
-    def polish(self, now: bool = False) -> bool:
+    def polish(self, now: bool = False, seconds: float = np.inf) -> bool:
         n_outputs = int((self.sets.sizes - 1).sum())
         cost = restricted.cost(n_outputs, len(self.w), True)
-        if not n_outputs or cost > (restricted.CHEAP if now else restricted.DEAR / 30):
+        worth = restricted.CHEAP if now else restricted.DEAR / 30
+        if not n_outputs or cost > min(worth, 1e9 * seconds):
             return False
         outputs, before = self.sets.outputs(), self._dual
         inputs = with_grams(self.kernel.problem, self._grams).inputs
@@ -183,9 +184,9 @@ class ChunkEngine:
             self._restart()
         return better
 
-    def check_separable(self) -> None:
+    def check_separable(self, seconds: float) -> None:
         inputs = with_grams(self.kernel.problem, self._grams).inputs
-        restricted.check_separable(inputs, self.sets.outputs())
+        restricted.check_separable(inputs, self.sets.outputs(), seconds)
 
     def alphas(self) -> Alphas:
         """The margins are those at the last `refresh`."""

@@ -34,11 +34,11 @@ class Engine(Protocol):
     def measure(self, scale: float) -> np.ndarray:
         """`WorkingSets.measure` for all examples, at `scale` times w."""
 
-    def polish(self, now: bool = False) -> bool:
-        """Solves the dual over the working sets as one QP, if that is cheap enough."""
+    def polish(self, now: bool = False, seconds: float = np.inf) -> bool:
+        """Solves the dual over the working sets as one QP, if that is cheap and fits `seconds`."""
 
-    def check_separable(self) -> None:
-        """Raises `NotSeparable` if the working sets hold a proof."""
+    def check_separable(self, seconds: float) -> None:
+        """Raises `NotSeparable` if `seconds` suffice to find a proof in the working sets."""
 
     def alphas(self) -> Alphas | None:
         """The outputs with positive alpha, and their margins at w, unless they are not wanted."""
@@ -183,13 +183,12 @@ class LocalEngine(Rounds):
     def measure(self, scale: float) -> np.ndarray:
         return self.share.measure(self.w if scale == 1 else scale * self.w)
 
-    def polish(self, now: bool = False) -> bool:
+    def polish(self, now: bool = False, seconds: float = np.inf) -> bool:
         # Waiting until pair steps have cost as much as the QP will at most doubles the time.
         n_outputs = int((self.sets.sizes - 1).sum())
         cost = restricted.cost(n_outputs, len(self.w), self._kernel)
-        if not n_outputs or cost > (
-            restricted.CHEAP if now else min(self._effort, restricted.DEAR)
-        ):
+        worth = restricted.CHEAP if now else min(self._effort, restricted.DEAR)
+        if not n_outputs or cost > min(worth, 1e9 * seconds):
             return False
         self._effort = 0.0
         outputs, before = self.sets.outputs(), self._current_dual()
@@ -207,8 +206,8 @@ class LocalEngine(Rounds):
         self._restart()
         return better
 
-    def check_separable(self) -> None:
-        restricted.check_separable(self.problem.inputs, self.sets.outputs())
+    def check_separable(self, seconds: float) -> None:
+        restricted.check_separable(self.problem.inputs, self.sets.outputs(), seconds)
 
     def alphas(self) -> Alphas:
         return self.share.alphas(self.w)

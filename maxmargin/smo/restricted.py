@@ -1,5 +1,6 @@
 """The problem over the working sets' outputs alone, for when pair steps are not enough."""
 
+import time
 from dataclasses import replace
 
 import numpy as np
@@ -11,6 +12,8 @@ from maxmargin.solution import NotSeparable, Support
 CHEAP, DEAR = 8e6, 1e10  # in the units of `cost`
 _MAX_PROOF_ENTRIES = 3_000_000
 _MAX_KERNEL_OUTPUTS = 3000
+_MAX_PROOF_SECONDS = 10.0
+_EIGH_SECONDS = 2e-10  # for a Gram matrix, times the cube of its order
 
 
 def cost(n_outputs: int, n_weights: int, kernel: bool) -> float:
@@ -92,18 +95,25 @@ def solve(inputs: Inputs, outputs: Support, budget: np.ndarray) -> np.ndarray | 
     return alpha * np.divide(budget[examples], total, out=np.ones(len(total)), where=over)[owner]
 
 
-def check_separable(inputs: Inputs, outputs: Support) -> None:
-    """Raises `NotSeparable` if some mix of the outputs has positive loss and d = 0."""
+def check_separable(inputs: Inputs, outputs: Support, seconds: float) -> None:
+    """Raises `NotSeparable` if some mix of the outputs has positive loss and d = 0.
+
+    It gives up, with no verdict, where that would take more than about `seconds`.
+    """
     from scipy.optimize import linprog
 
+    deadline = time.monotonic() + seconds
     kernel = any(block.gram is not None for block in inputs.blocks)
-    if not len(outputs) or (kernel and len(outputs) > _MAX_KERNEL_OUTPUTS):
+    too_many = len(outputs) > _MAX_KERNEL_OUTPUTS or _EIGH_SECONDS * len(outputs) ** 3 > seconds
+    if not len(outputs) or (kernel and too_many):
         return
     rows = short_rows(inputs, outputs)
     if rows.nnz > _MAX_PROOF_ENTRIES or outputs.loss.max() <= 0:
         return
     scale = abs(rows).max(axis=0).toarray().ravel() if rows.shape[1] else np.empty(0)
     columns = sparse.csr_array(rows.T / scale[:, None])
+    if (left := deadline - time.monotonic()) <= 0:
+        return
     found = linprog(
         -outputs.loss / outputs.loss.max(),
         A_ub=np.ones((1, len(outputs))),
@@ -111,7 +121,7 @@ def check_separable(inputs: Inputs, outputs: Support) -> None:
         A_eq=columns,
         b_eq=np.zeros(len(scale)),
         method="highs-ds",
-        options={"time_limit": 10.0},
+        options={"time_limit": min(left, _MAX_PROOF_SECONDS)},
     )
     if found.status != 0 or found.fun > -1e-9:
         return

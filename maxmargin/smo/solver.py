@@ -91,13 +91,14 @@ class _Run:
                 return Status.INTERRUPTED if self.stop.interrupted else Status.MAX_TIME
             self.estimates.append(estimate)
             stalled = iteration > _STALL and estimate > self.estimates[-1 - _STALL] / 2
-            record = self._record(iteration, estimate, stalled and self.engine.polish())
+            polished = stalled and self.engine.polish(seconds=self.stop.seconds_left)
+            record = self._record(iteration, estimate, polished)
             if record.certified and record.gap <= self.settings.tol:
                 return Status.OPTIMAL
             if self.best and iteration - self.last_rise >= self.settings.patience:
                 return Status.EARLY_STOPPED
             if self.hard and iteration >= 4 and iteration.bit_count() == 1:
-                self.engine.check_separable()
+                self.engine.check_separable(self.stop.seconds_left)
             if iteration > _HOPELESS and self._stuck():
                 return Status.INACCURATE
             if self.settings.checkpoint and time.monotonic() - self.saved_at >= CHECKPOINT_SECONDS:
@@ -150,7 +151,7 @@ class _Run:
     def finish(self, status: Status) -> Solution:
         engine, history, tol = self.engine, self.history, self.settings.tol
         if self.hard and status in (Status.MAX_ITER, Status.INACCURATE):
-            engine.check_separable()
+            engine.check_separable(self.stop.seconds_left)
         # The present alphas are those of the last record unless a pass was cut short.
         recorded = status not in (Status.INTERRUPTED, Status.MAX_TIME)
         if self.best and not (recorded and self.best[1] == len(history)):

@@ -1,5 +1,6 @@
 """The time limit and Ctrl-C, as one question that a solver asks where it can stop cleanly."""
 
+import math
 import signal
 import threading
 import time
@@ -16,6 +17,13 @@ class Stop:
     @property
     def elapsed(self) -> float:
         return time.monotonic() - self._start
+
+    @property
+    def seconds_left(self) -> float:
+        """For work that cannot be cut short, and so must not start unless it fits."""
+        if self.interrupted:
+            return 0.0
+        return math.inf if self.max_time is None else max(self.max_time - self.elapsed, 0.0)
 
     def __call__(self) -> bool:
         return self.interrupted or (self.max_time is not None and self.elapsed >= self.max_time)
