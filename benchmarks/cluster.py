@@ -3,7 +3,6 @@
 python benchmarks/cluster.py DATA [FOLDS, 1 or 9]
 """
 
-import logging
 import os
 import signal
 import sys
@@ -11,11 +10,12 @@ import threading
 import time
 from pathlib import Path
 
-from distributed import Client, LocalCluster
+from distributed import Client
 from racing.letters import C, split
 
 from maxmargin import StructuredSVM
 from maxmargin.distributed import fit
+from maxmargin.distributed._local import local_cluster
 from maxmargin.tasks import Tagging
 
 
@@ -34,13 +34,7 @@ if __name__ == "__main__":
     start = time.perf_counter()
     report("one machine", model.fit(X, Y), time.perf_counter() - start)
     for n in (2, 4):
-        settings = {"dashboard_address": None, "silence_logs": logging.CRITICAL}
-        with (
-            LocalCluster(
-                n_workers=n, threads_per_worker=1, host="127.0.0.1", **settings
-            ) as cluster,
-            Client(cluster) as client,
-        ):
+        with local_cluster(n) as cluster, Client(cluster) as client:
             partitions = [(X[k::n], Y[k::n]) for k in range(n)]
             fit(model, [(x[:2], y[:2]) for x, y in partitions], client)  # Loads compiled code.
             start = time.perf_counter()

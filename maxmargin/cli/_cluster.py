@@ -1,7 +1,6 @@
 """`train --cluster`: the workers read the files, and each file is a partition."""
 
 import contextlib
-import logging
 import os
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
@@ -43,17 +42,15 @@ def train_on_cluster(
 
 @contextlib.contextmanager
 def _connected(address: str, n_files: int) -> Iterator[Any]:
-    from distributed import Client, LocalCluster
+    from distributed import Client
+
+    from maxmargin.distributed._local import local_cluster
 
     with contextlib.ExitStack() as stack:
         target = address
         if address == "local":
             n_workers = min(n_files, max(count_threads(-1), 2))
-            quiet = {"dashboard_address": None, "silence_logs": logging.CRITICAL, "memory_limit": 0}
-            cluster = LocalCluster(
-                n_workers=n_workers, threads_per_worker=1, host="127.0.0.1", **quiet
-            )
-            target = stack.enter_context(cluster)
+            target = stack.enter_context(local_cluster(n_workers))
         try:
             client = Client(target, timeout=15)
         except OSError:

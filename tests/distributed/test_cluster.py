@@ -16,18 +16,13 @@ dask = pytest.importorskip("dask")
 distributed = pytest.importorskip("distributed")
 
 from maxmargin.distributed import ClusterLost, _cluster, fit  # noqa: E402
+from maxmargin.distributed._local import local_cluster  # noqa: E402
 from maxmargin.learners._progress import Progress  # noqa: E402
-
-
-def start(n_workers):
-    return distributed.LocalCluster(
-        n_workers=n_workers, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
-    )
 
 
 @pytest.fixture(scope="module")
 def client():
-    with start(2) as cluster, distributed.Client(cluster) as client:
+    with local_cluster(2) as cluster, distributed.Client(cluster) as client:
         yield client
 
 
@@ -90,7 +85,8 @@ def test_an_error_names_its_partition_and_example(client):
         fit(StructuredSVM(Tagging(), kernel="rbf"), thirds(X, Y), client)
 
 
-def test_the_command_trains_on_several_files(client, tmp_path, capsys):
+@pytest.mark.parametrize("local", [False, True])
+def test_the_command_trains_on_several_files(local, client, tmp_path, capsys):
     files = [tmp_path / f"{k}.txt" for k in range(3)]
     for file, (X, Y) in zip(files, thirds(WORDS, TAGS), strict=True):
         sentences = (
@@ -98,7 +94,7 @@ def test_the_command_trains_on_several_files(client, tmp_path, capsys):
         )
         file.write_text("\n\n".join(sentences))
     reports = []
-    for extra in ([], ["--cluster", client.scheduler.address]):
+    for extra in ([], ["--cluster", "local" if local else client.scheduler.address]):
         assert main(["train", "tag", *files, "-o", tmp_path / "model", "--json", *extra]) == 0
         reports.append(json.loads(capsys.readouterr().out))
     assert max(r["dual"] for r in reports) <= min(r["primal"] for r in reports)
@@ -121,7 +117,7 @@ def test_with_no_worker_left_the_model_so_far_is_kept(monkeypatch):
     X, Y = tagged(n=60)
     model = StructuredSVM(Tagging(), tol=1e-9)
     monkeypatch.setattr(_cluster, "GRACE_SECONDS", 0.5)
-    with start(1) as cluster, distributed.Client(cluster) as client:
+    with local_cluster(1) as cluster, distributed.Client(cluster) as client:
         at_pass(
             monkeypatch,
             3,
@@ -131,3 +127,10 @@ def test_with_no_worker_left_the_model_so_far_is_kept(monkeypatch):
             fit(model, thirds(X, Y), client)
     assert model.status_ == "interrupted" and model.dual_ > 0 and model.gap_ == 1
     assert model.score(X, Y) > 0.5
+
+
+def test_a_local_cluster_stays_on_loopback_and_off_the_dashboard_port(client):
+    scheduler = client.cluster.scheduler
+    assert scheduler.address.startswith("tcp://127.0.0.1:")
+    assert scheduler.http_server.address == "127.0.0.1"
+    assert scheduler.http_server.port != 8787
