@@ -42,6 +42,10 @@ class Vocabulary(Saveable, Sequence[str]):
             return [self[k] for k in range(self._size)[i]]
         return self._key(i)[:-1].decode("utf-8", "surrogatepass")
 
+    def joined(self) -> str:
+        """All the strings, each followed by a zero character."""
+        return self._store[: self._starts[self._size]].tobytes().decode("utf-8", "surrogatepass")
+
     def row(self, i: int) -> np.ndarray:
         """The row of integers that has this number."""
         return np.frombuffer(self._key(i), "<i4")

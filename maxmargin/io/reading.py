@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, islice
@@ -14,6 +15,10 @@ T = TypeVar("T")
 
 MAX_SENTENCE_TOKENS = 100_000
 _MOST_TO_SKIP = 0.25
+ACCENTS_APART = (
+    "is not in Unicode's form NFC, so accents are joined to their letters. For a model that learnt "
+    "them apart, read it in Python with layout={}."
+)
 
 NUMBER = r"[-+]?+(?:[0-9]++\.?+[0-9]*+|\.[0-9]++)(?:[eE][-+]?+[0-9]++)?+"
 _NUMBER = re.compile(NUMBER)
@@ -37,10 +42,20 @@ class Reading:
     """One pass over a file, which notes where its examples start and which records are bad."""
 
     def __init__(self, source: Source, encoding: str | None, skip_bad: bool) -> None:
-        self.text = read_text(source, encoding)
+        self.text = self.stored = read_text(source, encoding)
         self.skip_bad = skip_bad
         self.lines: list[int] = []
         self.skipped: list[FormatError] = []
+
+    def compose(self, layout: dict[str, Any] | None) -> dict[str, Any]:
+        """Joins accents to their letters, and returns what a new layout must hold to do the same.
+
+        Predictions are still written into the lines as they were `stored`.
+        """
+        self.text = composed_text(self.stored, layout)
+        if layout is None and self.text is not self.stored:
+            note(f"{self.text.name} {ACCENTS_APART}")
+        return {"composed": True} if composes(layout) else {}
 
     def fault(self, line: int | None, reason: str, share: float = 0) -> None:
         """`share` is how much of the file is faulty too. Skipping is advised only if little is."""
@@ -86,7 +101,7 @@ class Reading:
         if n:
             count = "1 bad record:" if n == 1 else f"{n:,} bad records, the first being"
             warnings.warn(f"Skipped {count} {self.skipped[0]}", Notice, stacklevel=3)
-        return {"text": self.text, "lines": self.lines, "skipped": self.skipped}
+        return {"text": self.stored, "lines": self.lines, "skipped": self.skipped}
 
 
 def _fails(parse: Callable[[Any], Any], record: Any) -> bool:
@@ -95,6 +110,22 @@ def _fails(parse: Callable[[Any], Any], record: Any) -> bool:
     except BadRecord:
         return True
     return False
+
+
+def composed(text: str) -> str:
+    """One of the two ways to store a letter such as é."""
+    return unicodedata.normalize("NFC", text)
+
+
+def composes(layout: dict[str, Any] | None) -> bool:
+    """A model whose layout does not say so has learnt its words as they were stored."""
+    return layout is None or layout.get("composed", False)
+
+
+def composed_text(text: Text, layout: dict[str, Any] | None) -> Text:
+    """The text as this layout reads it, with the same lines."""
+    content = composed(text.content) if composes(layout) else text.content
+    return text if content == text.content else Text(text.name, content)
 
 
 def note(message: str) -> None:

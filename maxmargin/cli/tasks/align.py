@@ -18,6 +18,9 @@ class Align(Adapter):
         texts = {name: self.text_of(file) for name, file in files.items() if file is not None}
         return {**texts, "index_base": self.options.index_base}
 
+    def adopt(self, model: Any) -> None:
+        self.adopt_words(model.task_.words_.joined())
+
     def remarks(self, data: Dataset) -> list[str]:
         self.examples(data)
         return [f"Links count from {data.layout['index_base']}, with the source word first."]

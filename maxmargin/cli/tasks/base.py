@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from typing import TYPE_CHECKING, Any, ClassVar
@@ -96,7 +97,7 @@ class Adapter:
         data = getattr(io, self.readers[format])(
             text,
             labels=labels,
-            layout=self.layout or self.guessed.get(format),
+            layout=self.guessed.get(format) if self.layout is None else self.layout,
             encoding=self.options.encoding,
             skip_bad=self.options.skip_bad,
             **self.reader_arguments(format),
@@ -145,6 +146,10 @@ class Adapter:
 
     def adopt(self, model: Any) -> None:
         """Infers what it can of the layout from a model that was trained in Python."""
+
+    def adopt_words(self, words: str) -> None:
+        """Joins accents to their letters, unless some stand apart in these words of the model."""
+        self.layout = {**(self.layout or {}), "composed": unicodedata.is_normalized("NFC", words)}
 
     def remarks(self, data: Dataset) -> list[str]:
         """What was decided about a training file, for the user to check."""

@@ -18,6 +18,9 @@ class Depparse(Adapter):
 
         return {"max_words": MAX_WORDS, "unknown": self.options.unknown}
 
+    def adopt(self, model: Any) -> None:
+        self.adopt_words(" ".join(model.task_.features_["arc"].lexicon.values["word"]))
+
     def task(self) -> Any:
         from maxmargin.tasks import DependencyParsing
 

@@ -20,6 +20,9 @@ class Parse(Adapter):
 
         return {"max_words": MAX_WORDS} if format == "trees" else {}
 
+    def adopt(self, model: Any) -> None:
+        self.adopt_words("".join(each.joined() for each in model.task_.features_.vocabularies))
+
     def task(self) -> Any:
         from maxmargin.tasks import ConstituencyParsing
 

@@ -77,6 +77,8 @@ class Tag(Adapter):
             self.guessed["svmhmm"] = {"indices": [[1, reader.width]]}
         else:
             self.format, self.layout = "conll", {"n_columns": getattr(reader.names, "n_columns", 1)}
+        if reader.names is not None:
+            self.adopt_words(getattr(reader.names, "values", reader.names).joined())
 
     def remarks(self, data: Dataset) -> list[str]:
         labels = sorted(set(chain.from_iterable(data.Y)) - {None, self.options.unknown})

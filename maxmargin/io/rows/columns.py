@@ -16,8 +16,8 @@ from scipy import sparse
 from maxmargin.io.checks import check_categories, note_lookalikes
 from maxmargin.io.choices import listed
 from maxmargin.io.dataset import Dataset
-from maxmargin.io.reading import BadRecord, Reading, note
-from maxmargin.io.rows.kinds import MISSING, composed, is_missing, words
+from maxmargin.io.reading import BadRecord, Reading, composed, note
+from maxmargin.io.rows.kinds import MISSING, is_missing, words
 from maxmargin.io.rows.label_lists import listed_labels
 from maxmargin.io.rows.labels import labelled
 from structures.text import Text, shown

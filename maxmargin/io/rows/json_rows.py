@@ -9,10 +9,9 @@ import numpy as np
 
 from maxmargin.io.choices import chosen_columns
 from maxmargin.io.dataset import Dataset
-from maxmargin.io.reading import BadRecord, Reading
+from maxmargin.io.reading import BadRecord, Reading, composed
 from maxmargin.io.records import TEXT_KEYS, Record, Records, is_json, read_records
 from maxmargin.io.rows.columns import LABEL_NAMES, label_of
-from maxmargin.io.rows.kinds import composed
 from maxmargin.io.rows.tables import Wishes, from_table
 from structures.text import Table, Text, shown
 

@@ -1,11 +1,11 @@
 """Whether a column of a table holds numbers, categories or running text."""
 
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 
 from maxmargin.io.choices import chosen_column
+from maxmargin.io.reading import composed
 from structures.text import Text, shown
 from structures.text.table import is_number
 
@@ -21,11 +21,6 @@ _MEASURE = re.compile(
     r"\s?(?P<after>[^\d\s().,+-][^\d\s()]{0,9})?(?(open)\))"
 )
 _FEW = 12
-
-
-def composed(cell: str) -> str:
-    """One of the two ways to store a letter such as é."""
-    return unicodedata.normalize("NFC", cell)
 
 
 def words(cell: str) -> list[str]:

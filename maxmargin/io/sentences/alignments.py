@@ -6,7 +6,14 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from maxmargin.io.dataset import Dataset
-from maxmargin.io.reading import BadRecord, Reading, check_length, filled_lines, one_line_each
+from maxmargin.io.reading import (
+    BadRecord,
+    Reading,
+    check_length,
+    composed_text,
+    filled_lines,
+    one_line_each,
+)
 from structures.text import Notice, Source, Text, fields, read_text, shown
 
 _LINK = re.compile(r"([0-9]{1,9})(?:([p?])|-)([0-9]{1,9})(?:-([PS]))?", re.I)
@@ -78,6 +85,7 @@ def read_alignments(
     if index_base not in (None, 0, 1):
         raise ValueError(f"Links count from 0 or 1, not from {index_base}.")
     reading = Reading(source, encoding, skip_bad)
+    accents = reading.compose(layout)
     text = reading.text
     lines = list(filled_lines(text))
     if labels and lines and all(_LINK.fullmatch(f) for _, line in lines[:20] for f in fields(line)):
@@ -85,7 +93,7 @@ def read_alignments(
     columns = [[line for _, line in lines]]
     for other in (target, links if labels else None):
         if other is not None:
-            beside = read_text(other, encoding)
+            beside = composed_text(read_text(other, encoding), layout)
             found = one_line_each(beside, len(lines))
             if len(found) != len(lines):
                 reason = f"{len(found):,} lines, but {text.name} has {len(lines):,} sentences."
@@ -133,7 +141,7 @@ def read_alignments(
         **reading.finished(),
         X=[x for x, _ in pairs],
         Y=[y for _, y in pairs] if labels else None,
-        layout=layout or {"index_base": first},
+        layout=layout or {"index_base": first, **accents},
         base=first,
     )
 

@@ -10,7 +10,7 @@ from typing import Any
 from maxmargin.io.checks import check_tags
 from maxmargin.io.choices import Choice
 from maxmargin.io.dataset import Dataset
-from maxmargin.io.reading import BadRecord, Reading, check_length
+from maxmargin.io.reading import BadRecord, Reading, check_length, composed_text
 from maxmargin.io.sentences import roles as _roles
 from maxmargin.io.sentences.grid import Grid, Sentence, read_grid
 from maxmargin.io.sentences.lines import column_splitter, sample_rows, sentence_blocks
@@ -33,6 +33,7 @@ class TokenLines(Dataset):
         return lines
 
     def _read_back(self, text: Text) -> list[list[str]]:
+        text = composed_text(text, self.layout)
         split = column_splitter(text, sample_rows(text))
         # Gold says where sentences end, since not every format has blank lines.
         rows = [pair for first, block in sentence_blocks(text) for pair in enumerate(block, first)]
@@ -118,6 +119,7 @@ class _Columns(TokenLines):
         return names[self.layout["label"]] if names else _PREDICTED
 
     def _read_back(self, text: Text) -> list[list[str]]:
+        text = composed_text(text, self.layout)
         grid = read_grid(text)
         rows = [pair for sentence in grid.sentences() for pair in zip(*sentence, strict=True)]
         n_tokens = sum(map(len, self.X))
@@ -169,8 +171,10 @@ def read_conll(
     `label_column` and `input_columns` choose others, by name or by number from 1.
     """
     reading = Reading(source, encoding, skip_bad)
+    accents = reading.compose(layout)
     grid = read_grid(reading.text)
-    reading.text = grid.text
+    if grid.text is not reading.text:
+        reading.text = reading.stored = grid.text
     if not grid.width:
         reading.finished()
     learn = not layout
@@ -178,7 +182,7 @@ def read_conll(
         roles = _roles.known_roles(grid, labels, layout)
     else:
         roles = _roles.learnt_roles(grid, labels, label_column, input_columns)
-        layout = _layout(grid, roles)
+        layout = _layout(grid, roles) | accents
     inputs, at = roles
     n, notation = len(inputs), None if at is None else notation_of(grid, at)
     if "notation" in layout and grid.dialect == "conll2012":
@@ -206,6 +210,7 @@ def read_conll(
     sentences = reading.parsed(((s.lines[0], s) for s in grid.sentences()), parse)
     facts = reading.finished()
     X, Y, places, widths = map(list, zip(*sentences, strict=True))
+    _roles.note_strays(grid, roles)
     if learn and labels:
         check_tags(reading.text, Y, 20 if grid.names else 200)
         if label_column is None:

@@ -8,7 +8,7 @@ from typing import Any, Literal
 from maxmargin.io.dataset import Dataset
 from maxmargin.io.reading import MAX_SENTENCE_TOKENS, BadRecord, Reading, blocks, check_length
 from maxmargin.io.sentences.grid import CONLLU
-from maxmargin.io.sentences.lines import declared_columns, sample_rows
+from maxmargin.io.sentences.lines import commented_out, declared_columns, sample_rows, stray_blanks
 from structures.text import Source, Text, fields, shown
 
 _N_COLUMNS = 10
@@ -48,7 +48,9 @@ class _Treebank(Dataset):
         return lines
 
     def _read_back(self, text: Text) -> Any:
-        other = read_conllu(text, target=self.target, skip_bad=bool(self.skipped))
+        other = read_conllu(
+            text, target=self.target, layout=self.layout, skip_bad=bool(self.skipped)
+        )
         for i, (mine, theirs) in enumerate(zip(self.X, other.X, strict=False)):
             if self._forms(mine) != self._forms(theirs):
                 raise text.error(
@@ -84,6 +86,7 @@ def read_conllu(
     if target not in ("tree", "upos"):
         raise ValueError(f"target must be 'tree' or 'upos', not {target!r}.")
     reading = Reading(source, encoding, skip_bad)
+    accents = reading.compose(layout)
     if target == "upos" and layout and layout.get("n_columns", 1) != 1:
         reason = f"CoNLL-U gives the word only, but the model reads {layout['n_columns']} columns."
         raise reading.text.error(None, reason)
@@ -115,12 +118,13 @@ def read_conllu(
             raise BadRecord("the word has no UPOS tag.", offsets[columns[_UPOS].index("_")])
         return [[form] for form in columns[1]], _known(columns[_UPOS], unknown), offsets
 
-    sentences = reading.parsed(blocks(reading.text.lines), parse)
+    lines = commented_out(reading.text.lines, stray_blanks(reading.text.lines, strict=True))
+    sentences = reading.parsed(blocks(lines), parse)
     return _Treebank(
         **reading.finished(),
         X=[x for x, _, _ in sentences],
         Y=[y for _, y, _ in sentences] if labels else None,
-        layout={"n_columns": 1} if target == "upos" else {},
+        layout={"n_columns": 1, **accents} if target == "upos" else accents,
         target=target,
         names=names,
         word_offsets=[offsets for _, _, offsets in sentences],

@@ -42,6 +42,7 @@ def read_crfsuite(
     With `labels=False`, a first field is ignored if it is `_` or one of the labels in `layout`.
     """
     reading = Reading(source, encoding, skip_bad)
+    accents = reading.compose(layout)
     at_spaces = splitter(reading.text)
     known = {"_", *(layout or {}).get("classes", ())}
 
@@ -68,7 +69,7 @@ def read_crfsuite(
         **facts,
         X=[x for x, _ in sequences],
         Y=Y if labels else None,
-        layout=layout or {"classes": sorted({label for y in Y for label in y})},
+        layout=layout or {"classes": sorted({label for y in Y for label in y}), **accents},
     )
 
 

@@ -59,6 +59,9 @@ class Grid:
         self._ignored = self.comments.union(self.header_lines)
         if extra := {"conllu": _NO_WORD, "webanno": _SUBTOKEN}.get(self.dialect):
             self._ignored.update(at for at, line in enumerate(self._lines) if extra.match(line))
+            strays = _lines.stray_blanks(self._lines)
+            self._lines = _lines.commented_out(self._lines, strays)
+            self._ignored.update(strays)
 
     def _find_names(self, plain: list[str], rows: list[list[str]]) -> None:
         head = self._lines[:20]

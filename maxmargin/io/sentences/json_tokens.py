@@ -8,7 +8,15 @@ from typing import Any
 from maxmargin.io.checks import check_tags
 from maxmargin.io.choices import Choice, chosen_columns, listed
 from maxmargin.io.dataset import Dataset
-from maxmargin.io.reading import BadRecord, Reading, check_length, note
+from maxmargin.io.reading import (
+    ACCENTS_APART,
+    BadRecord,
+    Reading,
+    check_length,
+    composed,
+    composes,
+    note,
+)
 from maxmargin.io.records import TEXT_KEYS, Record, Records, read_records
 from maxmargin.io.sentences import offsets
 from maxmargin.io.sentences.offsets import Span, Tokens
@@ -117,7 +125,7 @@ class _Tagged(Dataset):
                 )
             except BadRecord as bad:
                 raise text.error(line, bad.reason) from None
-        return found
+        return _composed(found) if composes(self.layout) else found
 
 
 def read_tagged_records(
@@ -149,6 +157,11 @@ def read_tagged_records(
     examples = reading.parsed(((records.lines[k], k) for k in wanted), parse)
     facts = reading.finished()
     kept, tokens, X, Y, cutting, lost = map(list, zip(*examples, strict=True))
+    accents = {"composed": True} if composes(layout) else {}
+    if accents:  # Only now, since spans count the characters as they were stored.
+        stored, X, Y = X, list(map(_composed, X)), _composed(Y)
+        if layout is None and stored != X:
+            note(f"{reading.text.name} {ACCENTS_APART}")
     _note_spans(reading, cutting, tokens, "cut a token, and so took all of it")
     _note_spans(
         reading, lost, tokens, "overlapped a longer one or held no token, and so got no label"
@@ -170,13 +183,19 @@ def read_tagged_records(
         **facts,
         X=X,
         Y=Y if labels else None,
-        layout=layout or {"n_columns": len(shape.inputs), "json": vars(shape)},
+        layout=layout or {"n_columns": len(shape.inputs), "json": vars(shape), **accents},
         remarks=remarks,
         records=records,
         shape=shape,
         kept=kept,
         tokens=tokens,
     )
+
+
+def _composed(rows: list[list[str]]) -> list[list[str]]:
+    if "".join(chain.from_iterable(rows)).isascii():
+        return rows
+    return [list(map(composed, row)) for row in rows]
 
 
 def _shape(

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator
-from itertools import compress, count, islice, repeat
+from itertools import compress, count, islice, pairwise, repeat
 
 from maxmargin.io.reading import blocks, splitter
 from maxmargin.metrics.spans import is_span_tag, marks_spans
@@ -19,6 +19,7 @@ _COMMENT = re.compile(
     r"|#(Text|FORMAT|T_[A-Z]{2}|Sentence\.id)="
 )
 _WORD_ID = re.compile(r"[0-9]+([-.][0-9]+)? *")
+_COUNTER = re.compile(r"([0-9]{1,9})(?:([-.])[0-9]+)?")
 
 
 def sentence_blocks(text: Text) -> Iterator[tuple[int, list[str]]]:
@@ -34,6 +35,34 @@ def without_markers(text: Text) -> list[str]:
     if MARKER not in text.content:
         return text.lines
     return ["" if line.lstrip(" \t").startswith(MARKER) else line for line in text.lines]
+
+
+def stray_blanks(lines: list[str], column: int = 0, strict: bool = False) -> list[int]:
+    """The blank lines, from 0, across which the numbers in this column go on counting.
+
+    Unless each sentence must `strict`ly count from 1, there are none where that is usual, since
+    tokens may be numbered through a whole document.
+    """
+    found: list[int] = []
+    usual = -1
+    for (first, before), (start, after) in pairwise(blocks(lines)):
+        cells = ("".join(fields(row)[column : column + 1]) for row in (before[-1], after[0]))
+        old, new = map(_COUNTER.fullmatch, cells)
+        # A range such as 3-4 comes before word 3, and an empty node such as 3.1 after it.
+        if old and new and int(old[1]) + (old[2] != "-") == int(new[1]) + (new[2] == "."):
+            found += range(first - 1 + len(before), start - 1)
+            usual += len(after) > 1
+        else:
+            usual -= 1
+    return found if strict or usual <= 0 else []
+
+
+def commented_out(lines: list[str], places: list[int]) -> list[str]:
+    """The lines, with an empty comment in each of these places."""
+    lines = list(lines) if places else lines
+    for at in places:
+        lines[at] = "#"
+    return lines
 
 
 def sample_rows(text: Text, size: int = SAMPLE) -> list[str]:

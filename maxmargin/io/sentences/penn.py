@@ -17,7 +17,7 @@ from maxmargin.io.sentences.conll import read_conll
 from maxmargin.io.sentences.conllu import read_conllu
 from maxmargin.io.sentences.lines import is_conllu, sample_rows
 from maxmargin.metrics.trees import word_difference
-from structures.text import Source, Text, fields, read_text, shown
+from structures.text import Source, Text, fields, shown
 from structures.trees.tree import TRACE, Tree
 
 _Tagged = list[tuple[str, str]]
@@ -30,7 +30,7 @@ class _Sentences(Dataset):
         return [str(tree) for tree in predicted]
 
     def _read_back(self, text: Text) -> Any:
-        other = read_trees(text)
+        other = read_trees(text, layout=self.layout)
         for i, pair in enumerate(zip(self.X, other.X, strict=False)):
             if difference := word_difference(*([word for word, _ in x] for x in pair)):
                 raise text.error(
@@ -56,6 +56,7 @@ def read_trees(
     A tree of more than `max_words` is a bad record.
     """
     reading = Reading(source, encoding, skip_bad)
+    accents = reading.compose(layout)
 
     def parse(record: str) -> tuple[_Tagged, Tree]:
         tree = parse_tree(record, bracketed_leaves=False)
@@ -68,7 +69,10 @@ def read_trees(
     records = bracketed_records(reading.text, comments=("*x*", "#", "%%", ";;"))
     trees = reading.parsed(((n, t) for n, record in records for t in each_tree(record)), parse)
     return _Sentences(
-        **reading.finished(), X=[x for x, _ in trees], Y=[y for _, y in trees] if labels else None
+        **reading.finished(),
+        X=[x for x, _ in trees],
+        Y=[y for _, y in trees] if labels else None,
+        layout=accents,
     )
 
 
@@ -85,17 +89,18 @@ def read_tagged(
     The file has a sentence of `word/TAG` or `word_TAG` on each line, or a word and its tag on each
     line, or is CoNLL-U, whose XPOS is taken where it has one.
     """
-    text = read_text(source, encoding)
+    reading = Reading(source, encoding, skip_bad)
+    accents = reading.compose(layout)
+    text = reading.text
     if labels:
         raise text.error(None, "the file holds tagged words, but gold trees are needed.")
     rows = sample_rows(text)
     data: Dataset
     X: list[Any]
     if is_conllu(text, most=99):
-        data = read_conllu(text, labels=False, skip_bad=skip_bad)
+        data = read_conllu(text, labels=False, layout=accents, skip_bad=skip_bad)
         X = [zip(x["form"], x["upos" if "_" in x["xpos"] else "xpos"], strict=True) for x in data.X]
     elif separator := tag_separator(rows):
-        reading = Reading(text, None, skip_bad)
         X = reading.parsed(filled_lines(text), lambda line: _pairs(line, separator))
         data = Dataset(**reading.finished(), X=X, Y=None)
     else:
@@ -105,7 +110,9 @@ def read_tagged(
         X = data.X
     # Treebanks spell brackets out, so that is how a parser knows them.
     X = [[(_BRACKETS.get(word, word), _BRACKETS.get(tag, tag)) for word, tag in x] for x in X]
-    return _Sentences(text=text, lines=data.lines, skipped=data.skipped, X=X, Y=None)
+    return _Sentences(
+        text=text, lines=data.lines, skipped=data.skipped, X=X, Y=None, layout=accents
+    )
 
 
 def _pairs(line: str, separator: str) -> Any:

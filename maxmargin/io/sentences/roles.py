@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from maxmargin.io.choices import Choice, chosen_column, chosen_columns, listed, positions
 from maxmargin.io.reading import note
 from maxmargin.io.sentences.grid import CONLLU, LABEL_NAMES, WORD_NAMES, Grid, numbered
+from maxmargin.io.sentences.lines import stray_blanks
 from maxmargin.io.sentences.notations import notation_of
 from maxmargin.metrics.spans import marks_spans
 from structures.text import shown
@@ -125,6 +126,19 @@ def note_rival(grid: Grid, roles: Roles) -> None:
                 f"--labels {k + 1}."
             )
             return
+
+
+def note_strays(grid: Grid, roles: Roles) -> None:
+    """Names a blank line that ends a sentence although the tokens' numbers go on."""
+    k = roles.inputs[0] - 1
+    if k < 0 or grid.separator or grid.dialect in ("conllu", "webanno"):
+        return
+    counts = any(_counts([row[k] for row in rows]) for rows in grid.sample)
+    if counts and grid.sentence_column is None and (strays := stray_blanks(grid.text.lines, k)):
+        note(
+            f"{grid.text.name}, line {strays[0] + 1}: this blank line ends a sentence, but the "
+            "numbers of the tokens go on. If the sentence does too, delete the line."
+        )
 
 
 def _label_column(grid: Grid, free: list[int]) -> int:

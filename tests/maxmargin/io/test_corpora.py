@@ -34,5 +34,5 @@ def test_yeast_has_fourteen_labels_and_hansards_count_from_one(data):
     assert (yeast.X.shape, yeast.Y.shape) == ((917, 103), (917, 14))
     folder = data / "alignment"
     pairs = io.read_alignments(folder / "enfr.src-tgt.gz", links=folder / "enfr.gold.gz")
-    assert sum(len(y.sure) for y in pairs.Y) == 4038 and pairs.layout == {"index_base": 1}
+    assert sum(len(y.sure) for y in pairs.Y) == 4038 and pairs.layout["index_base"] == 1
     assert sum(len(y.possible) for y in pairs.Y) == 4038 + 13400
