@@ -5,7 +5,8 @@ import re
 import unicodedata
 import warnings
 from collections.abc import Callable, Iterable, Iterator
-from itertools import chain, islice
+from itertools import chain, compress, count, islice, repeat
+from operator import not_
 from typing import Any, TypeVar
 
 from maxmargin._support.collector import no_collection
@@ -99,8 +100,8 @@ class Reading:
             reason = f" Every record is bad, the first being {self.skipped[0]}" if n else ""
             raise self.text.error(None, f"the file holds no examples.{reason}")
         if n:
-            count = "1 bad record:" if n == 1 else f"{n:,} bad records, the first being"
-            warnings.warn(f"Skipped {count} {self.skipped[0]}", Notice, stacklevel=3)
+            many = "1 bad record:" if n == 1 else f"{n:,} bad records, the first being"
+            warnings.warn(f"Skipped {many} {self.skipped[0]}", Notice, stacklevel=3)
         return {"text": self.stored, "lines": self.lines, "skipped": self.skipped}
 
 
@@ -143,7 +144,7 @@ def filled_lines(text: Text, comment: str | None = None) -> Iterator[tuple[int, 
 def blocks(lines: list[str]) -> Iterator[tuple[int, list[str]]]:
     """Each run of lines that are not blank, with the number of its first line."""
     start = 0
-    blank = (k for k, line in enumerate(lines) if not line.strip(" \t"))
+    blank = compress(count(), map(not_, map(str.strip, lines, repeat(" \t"))))
     for end in chain(blank, [len(lines)]):
         if start < end:
             yield start + 1, lines[start:end]

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from itertools import chain, islice
 from typing import Any
 
+from maxmargin._support.collector import no_collection
 from maxmargin.io.checks import check_tags
 from maxmargin.io.choices import Choice
 from maxmargin.io.dataset import Dataset
@@ -155,6 +156,7 @@ def _are_tags(rows: list[list[str]], k: int) -> bool:
     return all(row[k] == "O" or row[k][:2] in ("B-", "I-") for row in rows)
 
 
+@no_collection()
 def read_conll(
     source: Source,
     *,
@@ -197,13 +199,13 @@ def read_conll(
             _check_widths(grid, sentence)
         width = len(rows[0])
         if in_order and width == n + labels:  # The usual rows need no copy.
-            x, y = rows, [row.pop() for row in rows] if labels else []
+            x, y = rows, list(map(list.pop, rows)) if labels else []
         else:
             x = [[row[k] for k in inputs] for row in rows]
             y = [] if at is None else [row[at] for row in rows]
         if "" in y:
             raise BadRecord("the token has no label.", lines[y.index("")] - lines[0])
-        if not all(map(all, x)):
+        if not all(chain.from_iterable(x)):
             x = [[word or " ", *(cell or "_" for cell in rest)] for word, *rest in x]
         return x, as_tags(y, notation), lines, width
 

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import groupby, islice, pairwise
 from typing import NamedTuple
 
@@ -157,15 +157,15 @@ class Grid:
         return 0 if numbers and 1 < len(runs) == len(set(runs)) <= len(cells) / 2 else None
 
     def _blocks(self) -> Iterator[Sentence]:
+        # Most lines of a corpus come again and again, and then share their strings.
+        cells = lru_cache(1 << 15)(self.cells)
         for first, block in blocks(self._lines):
             lines: Sequence[int] = range(first, first + len(block))
             if self._ignored and not self._ignored.isdisjoint(range(first - 1, lines[-1])):
                 lines = [line for line in lines if line - 1 not in self._ignored]
                 block = [self._lines[line - 1] for line in lines]
-            rows = list(map(self._split, block))
-            if rows:
-                short = min(map(len, rows)) < self.width
-                yield Sentence(lines, list(map(self.cells, block)) if short else rows)
+            if block:
+                yield Sentence(lines, list(map(list.copy, map(cells, block))))
 
 
 class TableGrid(Grid):

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator
-from itertools import compress, count, islice, pairwise, repeat
+from itertools import islice, pairwise
 
 from maxmargin.io.reading import blocks, splitter
 from maxmargin.metrics.spans import is_span_tag, marks_spans
@@ -112,7 +112,7 @@ def comment_lines(lines: list[str], split: Split, rows: list[list[str]]) -> set[
     widths, labels = {len(row) for row in rows}, {row[-1] for row in rows}
     numbered = len(rows) > 1 and all(len(r) > 1 and _WORD_ID.fullmatch(r[0]) for r in rows)
     spans, found = marks_spans(labels), set()
-    for at in compress(count(), map(str.startswith, lines, repeat("#"))):
+    for at in [at for at, line in enumerate(lines) if "#" in line and line[0] == "#"]:
         line, row = lines[at], split(lines[at])
         opens = at == 0 or at - 1 in found or not lines[at - 1].strip(" \t")
         closes = at + 1 == len(lines) or not lines[at + 1].strip(" \t")

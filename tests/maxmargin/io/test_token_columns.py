@@ -157,3 +157,9 @@ def test_skipping_is_not_advised_where_it_would_lose_much():
     with pytest.raises(FormatError) as caught:
         read("a O\nb O\nc O\nd e O\n\n" * 5, format="conll")
     assert "--skip-bad" not in str(caught.value.__notes__)
+
+
+def test_equal_lines_share_their_strings_but_not_their_lists():
+    first, second = io.read_conll(Text("data", "the DT B-NP\ncat NN I-NP\n\n" * 2)).X
+    assert first == second == [["the", "DT"], ["cat", "NN"]]
+    assert first[0][0] is second[0][0] and first[0] is not second[0]
