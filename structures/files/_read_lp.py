@@ -1,6 +1,7 @@
 """The LP format, by the grammar of people or of solvers, whichever the file shows."""
 
 import re
+from contextlib import suppress
 
 from structures.errors import FormatError
 from structures.files import _read_solver_lp
@@ -20,8 +21,10 @@ def read(text: Text, parameters: Parameters) -> LinearProgram:
     if _read_solver_lp.is_signed(text):
         try:
             draft = _read_solver_lp.read(text)
-        except FormatError:  # It has been edited.
-            return _as_typed(text, parameters).program()
+        except FormatError:
+            return _edited_or_numbered(text, parameters).program()
+        if _read_solver_lp.has_numbers_as_names(draft):
+            draft = _read_solver_lp.read_numbered(text) or draft
         if name := _arithmetic(draft):
             try:
                 draft = _as_typed(text, parameters)
@@ -41,6 +44,24 @@ def read(text: Text, parameters: Parameters) -> LinearProgram:
         if name := next((name for name in draft.variables if name[0].isdigit()), None):
             draft.notice(None, f"as solvers do, this takes {shown(name)} for one name.")
     return draft.program()
+
+
+def _edited_or_numbered(text: Text, parameters: Parameters) -> LpDraft:
+    """A solver's file that has been edited, or in which some names are numbers."""
+    try:
+        draft = _as_typed(text, parameters)
+    except FormatError:
+        if numbered := _read_solver_lp.read_numbered(text):
+            return numbered
+        raise
+    with suppress(FormatError):
+        if numbered := _read_solver_lp.read_numbered(text):
+            # Nobody types a row of constants alone.
+            if sum(not row[1] for row in draft.rows) > sum(not row[1] for row in numbered.rows):
+                return numbered
+            reason = "a number that stands alone in a row is read as a constant"
+            draft.notice(None, f"{reason}. If it is a variable's name, write 1 before it.")
+    return draft
 
 
 def _as_typed(text: Text, parameters: Parameters) -> LpDraft:

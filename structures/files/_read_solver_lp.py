@@ -1,9 +1,11 @@
 """The LP format as solvers write it: spaces part the words, and a name may hold nearly anything."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import NamedTuple
 
+from structures.errors import FormatError
 from structures.files.algebra.rows import LpDraft
 from structures.files.algebra.statements import HEADING, LISTS
 from structures.files.algebra.values import CONSTANT, Sum
@@ -17,6 +19,7 @@ _SIGNATURE = re.compile(
     re.MULTILINE,
 )
 _LP_SOLVE = re.compile(r"^/\* Objective function \*/\s*(max|min)\w*:", re.MULTILINE | re.IGNORECASE)
+_GUROBI = re.compile(r"^\\ ?LP format - for model browsing", re.MULTILINE)
 _NAME = r"(?!\[)(?:\[[^\s\[\]]*\]|\([^\s()]*\)|[^-+*^:<>=\s])+"
 _WORD = re.compile(
     rf"\s*(?:(?P<label>[^\s:<>=]+)\s*:|(?P<relation>[<>]=?|=[<>]?)|(?P<sign>[-+])"
@@ -32,6 +35,7 @@ class _Word(NamedTuple):
 
 
 _Section = tuple[str, list[_Word]]
+_Split = Callable[[str, int], list[_Word]]
 
 
 def is_signed(text: Text) -> bool:
@@ -40,11 +44,35 @@ def is_signed(text: Text) -> bool:
     return bool(_SIGNATURE.search(head) or _LP_SOLVE.search(head))
 
 
-def read(text: Text) -> LpDraft:
+def read_numbered(text: Text) -> LpDraft | None:
+    """The reading in which a number that stands alone in a sum is a variable, if there is one.
+
+    Gurobi and lp_solve leave out a coefficient of 1, even before a name that is a number.
+    """
+    if not (_GUROBI.search(head := text.content[:2000]) or _LP_SOLVE.search(head)):
+        return None
+    lasts: list[_Word] = []
+    try:
+        draft = read(text, partial(_numbered_words, lasts if _LP_SOLVE.search(head) else None))
+    except FormatError:
+        return None
+    for word in lasts:
+        if word.text in draft.variables and draft.variables[word.text] not in draft.costs:
+            reason = "may be the objective's constant or the variable of that name"
+            advice = f"For the variable write 1 {word.text}, and for the constant {word.text}.0."
+            raise text.error(word.line, f"the last {word.text} {reason}. {advice}")
+    return draft if has_numbers_as_names(draft) else None
+
+
+def has_numbers_as_names(draft: LpDraft) -> bool:
+    return any(re.fullmatch(DECIMAL, name) for name in draft.variables)
+
+
+def read(text: Text, split: _Split | None = None) -> LpDraft:
     draft = LpDraft(text)
     is_lp_solve = bool(_LP_SOLVE.search(text.content[:2000]))
     reader = _Reader(draft, is_lp_solve)
-    for section, words in _statements(text) if is_lp_solve else _sections(text):
+    for section, words in (_statements if is_lp_solve else _sections)(text, split or _words):
         reader.read(section, words)
     for line, content in enumerate(text.lines, 1):
         if dropped := re.match(r"\\\* constant term = (\S+) \*\\", content):
@@ -58,7 +86,27 @@ def _words(content: str, line: int) -> list[_Word]:
     return [_Word(kind, match[kind], line) for match in matches if (kind := match.lastgroup)]
 
 
-def _sections(text: Text) -> Iterator[_Section]:
+def _numbered_words(lasts: list[_Word] | None, content: str, line: int) -> list[_Word]:
+    """`_words`, with a name for each number that is neither a coefficient nor a limit.
+
+    A number that stands alone at the end of an objective goes to `lasts` instead, if that is given.
+    """
+    words = _words(content, line)
+    kinds = ["" if word.text.lower() == "free" else word.kind for word in words] + [""]
+    relations = [k for k, kind in enumerate(kinds) if kind == "relation"]
+    for k in range(
+        relations[0] if relations[1:] else 0, relations[-1] if relations else len(words)
+    ):
+        if kinds[k] != "number" or kinds[k + 1] in ("number", "name"):
+            continue
+        if lasts is not None and k + 1 == len(words) and kinds[k - 1] != "number":
+            lasts.append(words[k])
+        else:
+            words[k] = words[k]._replace(kind="name")
+    return words
+
+
+def _sections(text: Text, split: _Split) -> Iterator[_Section]:
     """A heading stands alone on its line. Where some are not indented, only those count."""
     lines = [content.partition("\\")[0].rstrip() for content in text.lines]
     headings = {
@@ -77,12 +125,12 @@ def _sections(text: Text) -> Iterator[_Section]:
         elif section in LISTS:
             words += [_Word("name", name, line) for name in content.split()]
         else:
-            words += _words(content, line)
+            words += split(content, line)
     if section != "end" or words:
         raise text.error(len(lines), "the file does not end with End.")
 
 
-def _statements(text: Text) -> Iterator[_Section]:
+def _statements(text: Text, split: _Split) -> Iterator[_Section]:
     """lp_solve has no headings. A comparison of one variable is a bound, unless it has a name."""
     plain = re.sub(
         r"/\*.*?\*/|//[^\n]*", lambda x: "\n" * x[0].count("\n"), text.content, flags=re.S
@@ -95,7 +143,7 @@ def _statements(text: Text) -> Iterator[_Section]:
         if first.lower() in _DECLARATIONS and not re.search("[<>=]", rest):
             names = re.findall(r"(?:\[[^\[\]]*\]|[^\s,])+", rest)
             yield _DECLARATIONS[first.lower()], [_Word("name", name, start) for name in names]
-        elif words := _words(statement, start):
+        elif words := split(statement, start):
             if words[0].kind == "label" and not any(x.kind == "relation" for x in words):
                 yield words[0].text[:3].lower(), words[1:]
             else:

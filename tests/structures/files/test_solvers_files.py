@@ -166,3 +166,50 @@ def test_names_in_a_table_come_back_and_are_no_formulas(meaning, tmp_path, names
     assert not [cell for cell in (*header, row[0]) if cell[0] in "=+-@"]
     back = read_lp(path)
     assert meaning(back) == meaning(lp) and back.row_names == ["+r"]
+
+
+GUROBI = "\\ LP format - for model browsing. / Minimize / {} / Subject To / {} / End"
+LP_SOLVE = "/* Objective function */ / min: {}; / {}"
+AS_TYPED = "min a - 3 b - c + x + 2 d; a + 2 b + x <= 10; 2 a - c + d >= 1; b + c = 3; b <= 2"
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        GUROBI.format(
+            "1 - 3 2 - 3 / + x + 2 010",
+            "1: 1 + 2 2 + x <= 10 / 2: 2 1 - 3 + 010 / >= 1 / 3: 2 + 3 = 3 / 4: 2 <= 2 / Bounds / "
+            "1 <= 1 <= 9 / 3 free / 010 <= 3 / Generals / 2",
+        ),
+        LP_SOLVE.format(
+            "+1 -3 2 -3 / +x +2 010",
+            "1: +1 +2 2 +x <= 10; / 2: +2 1 -3 +010 >= 1; / 3: +2 +3 = 3; / 4: +2 <= 2; / "
+            "1 <= 1 <= 9; / 3 >= -Inf; / 010 <= 3; / int 2;",
+        ),
+    ],
+)
+def test_names_that_are_numbers_need_no_coefficient(read, meaning, content):
+    typed = read(f"{AS_TYPED} / bounds / 1 <= a <= 9 / c free / d <= 3 / general / b")
+    typed.variable_names = ["1", "2", "3", "x", "010"]
+    assert meaning(read(content)) == meaning(typed)
+
+
+@pytest.mark.parametrize(
+    ("content", "optimum"),
+    [
+        (GUROBI.format("- 1 - 2", "R0: 1 + 2 <= 5"), -5),
+        (GUROBI.format("- 1 - 2", "R0: 2 1 + 2 2 <= 8"), -4),
+        (LP_SOLVE.format("-1 -2 -2", "+6 >= +1 +2 >= 1;"), -8),
+        (LP_SOLVE.format("-1 -2 +7.5", "c: +2 1 +2 2 <= 8;"), 3.5),
+        ("max: x + y; / 1: x + 2 y <= 4; / 2: x <= 2;", 3),
+    ],
+)
+def test_a_number_is_told_from_a_name(read, content, optimum):
+    assert read(content).solve().value == pytest.approx(optimum)
+
+
+def test_a_number_that_may_be_a_constant_or_a_name_is_pointed_out(read):
+    with pytest.raises(FormatError, match="line 2: the last 2 may be the objective's constant"):
+        read(LP_SOLVE.format("-3 1 -2", "c: +1 +2 <= 5;"))
+    with pytest.warns(Notice, match="stands alone in a row is read as a constant"):
+        assert read(LP_SOLVE.format("-x", "c: +x +2 <= 5;")).solve().value == -3
