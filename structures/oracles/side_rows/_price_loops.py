@@ -26,6 +26,7 @@ HANDLE, ROWS, RELAX, MAX_CALLS, LOW, HIGH, WIDTH, STATE, HEADER = range(9)
 MAX_ACTIVE = 48  # rows in the master
 _MAX_COLUMNS = 160
 _TINY = 1e-9
+_NOISE = 1e-13  # in a reduced cost, for each unit of the duals
 _EXCESS = _MAX_COLUMNS + MAX_ACTIVE  # t's number. The slacks come between the columns and it.
 
 
@@ -136,8 +137,13 @@ def best_mixture(
                     value, short = value - lp.value[r] * penalty, True
         close = 1e-11 * (scale + abs(value) if has_basis else scale)
         pruned = bounds[depth] <= best + max(reals[0], close)
+        # A row that is missed by a hair has a huge dual, whose rounding hides any smaller gain
+        # from the master. To call the base again would then only bring the same column.
+        noise = 0.0
+        for r in range(size if has_basis else 0):
+            noise += 2 * _NOISE * abs(lp.duals[r])
 
-        if not pruned and value < bounds[depth] - close:
+        if not pruned and value < bounds[depth] - close - noise:
             if n_calls >= ints[MAX_CALLS]:
                 return ASK_PYTHON
             if n_columns == _MAX_COLUMNS or pool.start[n_columns] + width > room:
@@ -209,6 +215,8 @@ def best_mixture(
             if depth == 0:
                 _remember(pool, lp, size, kept)
             if relax:
+                if value < bounds[depth] - close:
+                    return ASK_PYTHON
                 for e in range(len(mixed)):
                     cells[e], amounts[e] = mixed[e], shares[e]
                 return len(mixed)
@@ -319,7 +327,7 @@ def _pivot_to_optimum(
         total, noise = 0.0, abs(y[0])
         for r in range(1, size):
             total, noise = total + y[r], noise + abs(y[r])
-        chosen, gain = -1, enough + 1e-13 * noise
+        chosen, gain = -1, enough + _NOISE * noise
         if total - penalty > gain:
             chosen, gain = _EXCESS, total - penalty
         for r in range(1, size):
