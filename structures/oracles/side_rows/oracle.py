@@ -26,9 +26,8 @@ _PATIENCE = 10  # times the calls that a compiled pass allows
 def ranges_of(rows: LinearRows) -> Ranges:
     """The rows in the form that `SideRows` takes."""
     low = np.concatenate([np.full(len(rows.b), -np.inf), rows.b_eq])
-    return Ranges(
-        sparse.vstack([rows.A, rows.A_eq], "csr"), low, np.concatenate([rows.b, rows.b_eq])
-    )
+    A = sparse.vstack([rows.A, rows.A_eq], "csr") if len(rows.b_eq) else rows.A.copy()
+    return Ranges(A, low, np.concatenate([rows.b, rows.b_eq]))
 
 
 class SideRows(Oracle):
@@ -119,4 +118,6 @@ class SideRows(Oracle):
     def _inequalities(self) -> tuple[sparse.csr_array, np.ndarray]:
         A, low, high = self._rows
         up, down = np.flatnonzero(high < np.inf), np.flatnonzero(low > -np.inf)
+        if len(up) == len(high) and not len(down):  # Slicing costs more than most searches do.
+            return A, high
         return sparse.vstack([A[up], -A[down]], "csr"), np.concatenate([high[up], -low[down]])
