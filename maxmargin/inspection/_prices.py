@@ -101,9 +101,15 @@ class Prices:
 
     @property
     def binding(self) -> Table:
-        """The tight rows: those that make up the optimum first, and then by price."""
-        rows = self.rows.filter(tight=True)
-        return rows[np.lexsort((-np.abs(rows["price"]), -np.abs(rows["worth"])))]
+        """The tight rows: those that make up the optimum, those that the point uses, the rest.
+
+        Each group goes by price. A row whose terms are all 0, as a forbidden label's are, may have
+        any price that is high enough.
+        """
+        P, rows = self._polytope.rows, self.rows
+        unused = np.concatenate([abs(A) @ np.abs(self._point) for A in (P.A, P.A_eq)]) <= _ZERO
+        order = np.lexsort((-np.abs(rows["price"]), unused, -np.abs(rows["worth"])))
+        return rows[order].filter(tight=True)
 
     @cached_property
     def _polytope(self) -> Polytope:
@@ -121,9 +127,15 @@ class Prices:
     def _maximum(self) -> Maximum:
         return self._polytope.maximize(self.scores)
 
+    @cached_property
+    def _point(self) -> np.ndarray:
+        if self._closed:  # Only an LP would give a hypergraph's edges, so its parts must do.
+            return np.pad(np.ravel(self.structure.argmax(self.scores)), (0, self._polytope.n_aux))
+        return np.concatenate([self._maximum.z, self._maximum.aux])
+
     def _tight(self) -> np.ndarray:
         P = self._polytope.rows
         if not len(P.b):
             return np.empty(0, bool)
-        x = np.concatenate([self._maximum.z, self._maximum.aux])
+        x = self._point
         return P.b - P.A @ x <= 1e-7 * (abs(P.A) @ np.abs(x) + np.abs(P.b))

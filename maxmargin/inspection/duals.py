@@ -141,7 +141,7 @@ class Duals(Sections):
 
     @property
     def tight_rows(self) -> Table:
-        """The rows that the most violated point meets exactly, dearest first."""
+        """The rows that the most violated point meets exactly, first those that it uses."""
         with naming(self.example):
             return self._prices.binding
 

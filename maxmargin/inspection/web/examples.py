@@ -21,7 +21,7 @@ from maxmargin.inspection.text import printable, shortened
 from structures.errors import TooLarge
 
 MAX_RIVALS = 100  # with most alpha
-MAX_PRICED_ROWS = 15  # the dearest
+MAX_PRICED_ROWS = 15
 MAX_PICTURE_BYTES = 300_000
 _WRITTEN_OUT = 3  # rivals that also carry their whole output as text
 _LONGEST_TEXT, _LONGEST_NAME = 2_000, 24
@@ -77,7 +77,7 @@ def _plain(value: Any) -> Any:
 
 
 def _sum(duals: Duals) -> dict[str, Any]:
-    """The dearest rows, and the terms that lead from them to the slack."""
+    """The first rows that bind, and the terms that lead from them to the slack."""
     tight = duals.tight_rows
     priced = tight[tight["price"] != 0]
     shown, rest = priced[:MAX_PRICED_ROWS], priced[MAX_PRICED_ROWS:]

@@ -192,3 +192,13 @@ def test_the_largest_weights_have_their_names():
     assert list(inspection.largest_weights(named)["feature"]) == ["hot", "cold"]
     with pytest.raises(ValueError, match="No weight has the label"):
         inspection.largest_weights(model, label="Z")
+
+
+def test_the_rows_of_the_predicted_labels_come_before_those_of_forbidden_ones():
+    X, Y = [["a", "b", "c"]], [["B-X", "I-X", "O"]]
+    model = StructuredSVM(tasks.Tagging(templates="default", constraints="bio")).fit(X, Y)
+    rows, every = model.explain(X[0]).rows, model.structure(X[0]).polytope()
+    z = np.ravel(model.structure(X[0]).encode([0, 1, 2]))
+    used = {name for name, n in zip(every.eq_names, abs(every.A_eq) @ z, strict=True) if n}
+    assert len(used) == 5 and set(rows["name"][:5]) == used and rows[0].name == "one_last_label"
+    assert rows[5].name == "only_allowed_pairs" and len(rows) == len(every.eq_names)
