@@ -287,6 +287,18 @@ class Learner(Views, Routing, Params):
         )
 
 
+class ScoredByPredictions(Routing, Params):
+    """An estimator with a `task_` and a `predict`, but no weights of its own."""
+
+    def score(
+        self: Any, X: Any, Y: Any = None, sample_weight: Any = None, *, y: Any = None
+    ) -> float:
+        """The task's headline metric, of what `predict` gives."""
+        X, Y = as_pairs(X, outputs_given(Y, y))
+        predicted = self.predict(X)
+        return weighted_score(self.task_, X, Y, predicted, sample_weight)
+
+
 def weighted_score(task: Task, X: Any, Y: Any, predicted: Any, sample_weight: Any) -> float:
     """The task's metric, with each example counted as often as its weight says."""
     if sample_weight is None:

@@ -5,9 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from typing import Any, Self
 
-from maxmargin._support.params import Params
-from maxmargin.learners._routing import Routing
-from maxmargin.learners.base import Learner, weighted_score
+from maxmargin.learners.base import Learner, ScoredByPredictions
 from maxmargin.problem.naming import naming
 from maxmargin.problem.problem import as_examples, as_pairs, outputs_given
 from maxmargin.tasks.phrases.constituency import ConstituencyParsing
@@ -16,12 +14,12 @@ from structures.trees.grammar import Grammar
 from structures.trees.tree import Tree, as_tree
 
 
-class TreebankPCFG(Routing, Params):
+class TreebankPCFG(ScoredByPredictions):
     """Parses tagged sentences with the relative frequencies of a treebank's rules.
 
     X and Y are as for `ConstituencyParsing`, and `parent` and `markov` as for
     `Grammar.from_trees`. A score is a log-probability. A sentence that the grammar cannot parse
-    gets one flat tree with the commonest top label, and a score of 0.
+    gets one flat tree with the commonest top label, and a score of 0. `score` is corpus bracket F1.
     """
 
     def __init__(self, parent: bool = False, markov: int | None = 1) -> None:
@@ -49,12 +47,6 @@ class TreebankPCFG(Routing, Params):
                 tagged = (x.stripped() or x).tagged() if isinstance(x, Tree) else x
                 lists.append(self._parses(tagged, k) or [(self._flat(tagged), 0.0)])
         return lists
-
-    def score(self, X: Any, Y: Any = None, sample_weight: Any = None, *, y: Any = None) -> float:
-        """Corpus bracket F1."""
-        X, Y = as_pairs(X, outputs_given(Y, y))
-        predicted = self.predict(X)
-        return weighted_score(self.task_, X, Y, predicted, sample_weight)
 
     need_fit: Any = Learner.need_fit
 

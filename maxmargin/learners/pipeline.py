@@ -11,8 +11,7 @@ from scipy import sparse
 
 from maxmargin._support.params import Params
 from maxmargin.io.models.user_code import UserCode
-from maxmargin.learners._routing import Routing
-from maxmargin.learners.base import Learner, weighted_score
+from maxmargin.learners.base import Learner, ScoredByPredictions
 from maxmargin.problem.naming import naming
 from maxmargin.problem.problem import as_examples, as_pairs, checked_weights, count, outputs_given
 from maxmargin.tasks.base import Task
@@ -23,7 +22,7 @@ from structures._support.arguments import whole_number
 from structures.trees.tree import Tree
 
 
-class RerankingPipeline(Routing, Params):
+class RerankingPipeline(ScoredByPredictions):
     """Lets features that do not factor choose among a base model's `k` best outputs.
 
     `base` is a learner on any task, or a `TreebankPCFG`. `reranker` is a learner on a `Reranking`
@@ -98,12 +97,6 @@ class RerankingPipeline(Routing, Params):
         lists = self.candidates(X)
         ranked = zip(lists, self.reranker_.predict_topk(lists, k), strict=True)
         return [[(outputs[j], score) for j, score in best] for outputs, best in ranked]
-
-    def score(self, X: Any, Y: Any = None, sample_weight: Any = None, *, y: Any = None) -> float:
-        """The base task's headline metric, of the reranked outputs."""
-        X, Y = as_pairs(X, outputs_given(Y, y))
-        predicted = self.predict(X)
-        return weighted_score(self.task_, X, Y, predicted, sample_weight)
 
     def save(self, path: str | PathLike[str], duals: bool = True) -> None:
         """Writes both models to one file, which `load` reads back."""

@@ -64,14 +64,17 @@ class _FlatFeatures:
         self._first, self._end = list[int](), 0
 
     def add(self, features: Any, structure: Structure, where: str) -> None:
-        # Examples such as routes through one network all have the same rows.
-        if not self._rows.ends_with(features, structure.n_parts):
-            self._read(features, structure, where)
-            self._end += 0 if self._rows.drop_repeat() else structure.n_parts
+        ready = type(features) is sparse.csr_array and features.dtype.kind in "biuf"
+        self._read(features, structure, where, ready)
+        # Routes through one network have the same rows, so one check serves all.
+        if not self._rows.drop_repeat():
+            self._end += structure.n_parts
+            if ready:
+                as_numbers(features, where)
         self._sizes.append(structure.n_parts)
         self._first.append(self._end - structure.n_parts)
 
-    def _read(self, features: Any, structure: Structure, where: str) -> None:
+    def _read(self, features: Any, structure: Structure, where: str, ready: bool) -> None:
         n_parts, shape = structure.n_parts, tuple(structure.shape)
         if (dicts := as_dicts(features, len(shape))) is not None:
             if len(dicts) != n_parts:
@@ -80,7 +83,7 @@ class _FlatFeatures:
                 )
             self._rows.add_dicts(dicts, lambda part: structure.part_names[part])
             return
-        rows = as_numbers(features, where)
+        rows = features if ready else as_numbers(features, where)
         if rows.shape[:-1] not in ((n_parts,), shape):
             expected = f"({n_parts}, n_features)"
             if len(shape) > 1:

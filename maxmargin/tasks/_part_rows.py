@@ -67,12 +67,6 @@ class PartRows:
         self._width = rows.shape[1]
         self._pieces.append(rows)
 
-    def ends_with(self, rows: Any, n_rows: int) -> bool:
-        """Whether these are the last sparse rows again, which then need no second check."""
-        if self._keys is not None or not (self._pieces and sparse.issparse(rows)):
-            return False
-        return rows.shape[0] == n_rows and _equal(rows, self._pieces[-1])
-
     def drop_repeat(self) -> bool:
         """Forgets the last rows if they equal those before, and says whether it did."""
         if len(self._pieces) < 2 or not _equal(*self._pieces[-2:]):

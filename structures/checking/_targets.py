@@ -137,14 +137,18 @@ def _bytes(z: Any) -> bytes:
     return np.rint(z).astype(np.uint8).tobytes()
 
 
-class Program(Target):
-    """A reference whose points need not be 0/1, and so are never listed."""
+class _Stated(Target):
+    """Outputs that are given as a program."""
 
     rows: Subject
 
     def __init__(self, rows: Subject) -> None:
         self.rows = rows
         self.n_parts, self.names, self.named = rows.n_parts, rows.part_names, rows.named
+
+
+class Program(_Stated):
+    """A reference whose points need not be 0/1, and so are never listed."""
 
     def _listed(self, budget: Budget, most: int) -> Iterator[bytes]:
         return iter(())
@@ -153,13 +157,7 @@ class Program(Target):
         return set(range(self.n_parts))
 
 
-class _Rows(Target):
-    rows: Subject
-
-    def __init__(self, rows: Subject) -> None:
-        self.rows = rows
-        self.n_parts, self.names, self.named = rows.n_parts, rows.part_names, rows.named
-
+class _Rows(_Stated):
     def _listed(self, budget: Budget, most: int) -> Iterator[bytes]:
         return binary_points(self.rows, budget)
 

@@ -3,11 +3,12 @@
 import cvxpy as cp
 import numpy as np
 import pytest
+from scipy import sparse
 from scipy.linalg import block_diag
 
 from maxmargin import Perceptron, StructuredSVM, Task, load
 from maxmargin.tasks import Alignment, Multilabel, Tagging
-from structures import Chain, Matching, Polytope, Product, Structure, Subset
+from structures import Chain, Choice, Matching, Polytope, Product, Structure, Subset
 
 
 class Anything(Structure):
@@ -143,3 +144,16 @@ def test_an_alignment_takes_several_links_for_a_word(max_links):
     assert {(1, 0), (1, 1)} <= set(pinned) and not smo.structure(X[0]).fault_of(
         np.bincount([3 * i + j for i, j in pinned], minlength=6) * 1.0
     )
+
+
+def test_sparse_rows_that_repeat_are_held_once_and_new_ones_are_checked():
+    rows, task = sparse.csr_array(np.eye(2)), Task(Choice(2))
+    inputs = task.fit_inputs([rows, rows.copy(), 2 * rows], [0, 0, 0])
+    assert [inputs.table(i, np.array([1.0, 3])).tolist() for i in range(3)] == [
+        [1, 3],
+        [1, 3],
+        [2, 6],
+    ]
+    assert len(inputs.blocks[0].rows.indptr) == 5
+    with pytest.raises(ValueError, match=r"X\[2\] holds nan"):
+        task.fit_inputs([rows, rows, np.nan * rows], [0, 0, 0])
