@@ -23,7 +23,7 @@ def merged(layouts: Sequence[dict[str, Any]]) -> dict[str, Any]:
             else:
                 ranges.append([first, last])
         layout["indices"] = ranges
-    if "inputs" in layout:
+    if "inputs" in layout and "n_columns" not in layout:  # Tokens have no categories.
         values: dict[tuple[str, str], dict[str, None]] = {}
         for name, kind, seen in (column for other in layouts for column in other["inputs"]):
             values.setdefault((column_key(name), kind), {}).update(dict.fromkeys(seen))

@@ -86,3 +86,9 @@ def test_control_characters_never_reach_the_terminal(run, write, monkeypatch):
     said.append(run("predict", f"model{ESCAPE}", data))
     for done in said:
         assert "\\x1b" in done.out + done.err and not set("\x1b\x07\x9b") & set(done.out + done.err)
+
+
+def test_one_training_file_may_number_its_tokens_and_another_not(run, write):
+    files = write("a X\nb Y\n", "plain"), write("1 c X\n2 d Y\n\n1 e Z\n2 f Y\n", "numbered")
+    run("train", "tag", *files, "-o", "model", "-C", 10)
+    assert run("predict", "model", write("e\nf\n")).out == "e Z\nf Y\n"
