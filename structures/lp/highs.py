@@ -11,6 +11,7 @@ from scipy import sparse
 _MEDIAN_EXPONENT, _LARGEST_EXPONENT = 8, 22
 _OPTIONS = {
     "output_flag": False,
+    "threads": 1,  # Others gain nothing, and spin while they wait, on cores that we could use.
     "primal_feasibility_tolerance": 1e-9,
     "dual_feasibility_tolerance": 1e-9,
     "mip_feasibility_tolerance": 1e-9,
@@ -202,6 +203,9 @@ class Model:
         spent = 0.0 if self._integer else highs.getRunTime()
         highs.setOptionValue("time_limit", spent + time_limit)
         highs.run()
+        if highs.getModelStatus().name == "kNotset":  # HiGHS already has more threads here.
+            highs.setOptionValue("threads", 0)
+            highs.run()
         status = _STATUSES.get(highs.getModelStatus().name)
         # Presolve can call an unbounded model infeasible.
         if status == "infeasible" and costs.any():
