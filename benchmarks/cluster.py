@@ -41,7 +41,7 @@ def dealt(X, Y, n):
     return [(X[k::n], Y[k::n]) for k in range(n)]
 
 
-def knapsacks(n_examples=32, n_items=24, n_rows=4, n_features=8):
+def knapsacks(n_examples=100, n_items=24, n_rows=4, n_features=8):
     """Gold packs greedily by a noisy linear value. A `separate` sends every call to HiGHS."""
     random = np.random.default_rng(0)
     A = random.integers(1, 30, (n_rows, n_items))
@@ -56,23 +56,29 @@ def knapsacks(n_examples=32, n_items=24, n_rows=4, n_features=8):
     return Polytope(*rows, separate=lambda z: None), X, Y
 
 
-def dear():
+def dear(n_seeds=3):
+    """Medians over seeds, which decide the number of passes as much as anything."""
     P, X, Y = knapsacks()
-    # The limit keeps the whole run short on a slow machine. A fit that meets it says max_time.
-    model = StructuredSVM(P, C=0.1, relax=False, max_time=18).fit(X[:2], Y[:2])
-    one = timed("1 thread", model.fit, X, Y)
+    model = StructuredSVM(P, C=0.1, relax=False).fit(X[:8], Y[:8])
     start = time.perf_counter()
     for x, y in zip(X, Y, strict=True):
         P.argmax(x @ model.coef_ + 1 - 2 * y)
-    print(f"an oracle call at the optimum: {(time.perf_counter() - start) / len(X) * 1e3:.0f} ms")
-    two = timed("2 threads", model.set_params(n_jobs=2).fit, X, Y)
-    model.set_params(n_jobs=1)
+    print(f"an oracle call: {(time.perf_counter() - start) / len(X) * 1e3:.0f} ms")
+    models = [model.unfitted_copy().set_params(random_state=seed) for seed in range(n_seeds)]
+    threads = [
+        [timed(f"{n} threads", each.set_params(n_jobs=n).fit, X, Y) for n in (2, 1)]
+        for each in models
+    ]
     with local_cluster(2) as cluster, Client(cluster) as client:
-        fit(model, dealt(X[:4], Y[:4], 2), client)  # Loads compiled code.
+        fit(model, dealt(X[:8], Y[:8], 2), client)  # Loads compiled code.
         # A single partition leaves the other worker idle.
-        alone = timed("1 worker", fit, model, dealt(X, Y, 1), client)
-        both = timed("2 workers", fit, model, dealt(X, Y, 2), client)
-    print(f"2 threads are {one / two:.2f} times as fast as 1, and 2 workers {alone / both:.2f}")
+        workers = [
+            [timed(f"{n} workers", fit, each, dealt(X, Y, n), client) for n in (2, 1)]
+            for each in models
+        ]
+    for name, pairs in (("threads", threads), ("workers", workers)):
+        two, one = np.median(pairs, axis=0)
+        print(f"2 {name}: {two:.1f} s against {one:.1f} s for one: {one / two:.2f}x")
 
 
 def cheap(data, folds="1"):

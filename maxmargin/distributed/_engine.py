@@ -2,19 +2,23 @@
 
 Each worker takes the usual pair steps on its own alphas, against its own copy of w. It counts its
 steps once for each worker, as in CoCoA+ (Ma et al., 2015). The changes can then be added in full,
-and the dual cannot fall. Where oracles are dear, the working sets come here instead, for one QP.
+and the dual cannot fall. But such short steps take more passes, which dear oracles cannot afford.
+There the working sets come back with the pass, and are solved here as one machine would solve them.
+Their new alphas go out with the next call, so that a pass is one round.
+
 A lost worker's partitions start again on other workers, from the last alphas that were fetched.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import pairwise
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from scipy import sparse
 
-from maxmargin.distributed import _worker
+from maxmargin.distributed import _central, _worker
 from maxmargin.distributed.cluster import Cluster
 from maxmargin.problem.blocks import starts
 from maxmargin.problem.ragged import Ragged
@@ -24,6 +28,7 @@ from maxmargin.smo.engine import FRICTION, Rounds
 from maxmargin.smo.share import Report
 from maxmargin.smo.stopping import GRACE_SECONDS, GRACE_SHARE, oracle_deadline
 
+T = TypeVar("T")
 _FRICTION_APART = 0.1  # Workers take short steps and meet seldom, which bears more momentum.
 
 
@@ -40,10 +45,15 @@ class ClusterEngine(Rounds):
         self.budget = np.concatenate([each["budget"] for each in self.found])
         self.v, self._loss = np.zeros(self.found[0]["n_weights"]), 0.0
         self.penalty = self.found[0]["penalty"]
+        self._dear = all(each["dear"] for each in self.found)
         self._fresh = False  # whether v was rebuilt, and nothing has moved since
+        self._fetched: _worker.Outputs | None = None  # with the last pass
+        self._unsent: dict[int, np.ndarray] | None = None  # alphas that v already holds
 
     def ready(self) -> None:
         """Comes first, and after `WorkerLost`, which any method may raise, and so may this."""
+        self._unsent = self._fetched = None
+        self._still = self._owing = False
         self._cold |= set(self._cluster.place(_worker.settle, self._recipe, keeps=True))
         if (known := self._known) is not None:
             pieces = {k: _some(known, *span) for k, span in self._spans() if k in self._cold}
@@ -67,25 +77,33 @@ class ClusterEngine(Rounds):
     def _restricted_cost(self) -> float:
         return restricted.cost(self._n_outputs, len(self.v), False) if self._n_outputs else np.inf
 
+    def _solve_at_once(self, stop: Callable[[], bool]) -> bool:
+        fetched, self._fetched = self._fetched, None
+        if fetched is None:
+            return super()._solve_at_once(stop)
+        if self._qp_pays() and self._solve_here(fetched, restricted.solve_rows):
+            return True
+        steps = partial(_central.stepped, gap=0.05 * self._last.gap, stop=stop)
+        return self._solve_here(fetched, steps)
+
     def _solve_restricted(self) -> bool:
-        held, rows = zip(*self._by_partition(_worker.outputs), strict=True)
-        outputs, before = self._joined(held), self.dual()
-        if not len(outputs):
-            return False
-        d = sparse.vstack(rows, format="csr")
-        if (alpha := restricted.solve_rows(d, outputs, self.budget, self.penalty)) is None:
-            return False
+        fetched, self._fetched = self._fetched or _merged(self._call(_worker.outputs)), None
+        return self._solve_here(fetched, restricted.solve_rows)
 
-        def give(alpha: np.ndarray) -> None:
-            pieces = np.split(alpha, starts(list(map(len, held)))[1:-1])
-            each = dict(zip(sorted(self._cluster.partitions), pieces, strict=True))
-            self._add_up(self._cluster.call(_worker.set_alphas, each=each))
-
-        give(alpha)
-        if not (better := self.dual() >= before):
-            give(outputs.alpha)
-        self._restart()
-        return better
+    def _solve_here(self, fetched: _worker.Outputs, method: Callable[..., Any]) -> bool:
+        """Takes the alphas that a method finds for these outputs, if they are no worse."""
+        held, rows = zip(*fetched.values(), strict=True)
+        outputs, d = self._joined(held), sparse.vstack(rows, format="csr")
+        if not len(outputs) or (alpha := method(d, outputs, self.budget, self.penalty)) is None:
+            return False
+        v, loss = alpha @ d, float(alpha @ outputs.loss)
+        if (dual := loss - self.penalty.conjugate(v)) < self.dual():
+            return False
+        pieces = np.split(alpha, starts(list(map(len, held)))[1:-1])
+        unsent = dict(zip(fetched, pieces, strict=True))
+        self._unsent, self.v, self._loss, self._fresh = unsent, v, loss, True
+        self._streak, self._dual = 0, dual
+        return True
 
     def check_separable(self, seconds: float) -> None:
         """A proof would need all outputs in one place, so none is sought."""
@@ -103,13 +121,18 @@ class ClusterEngine(Rounds):
         return self._known
 
     def load(self, support: Support) -> None:
+        self._unsent = self._fetched = None
         self._cluster.call(_worker.load, each={k: _own(support, *s) for k, s in self._spans()})
         self._fresh = False
         self._restart()
 
     def _sweep(self, stop: Callable[[], bool]) -> Report:
-        reports, n_outputs = zip(*self._step(_worker.sweep), strict=True)
+        before = self.v, self._loss, self._fresh
+        reports, n_outputs, fetched = zip(*self._step(_worker.sweep, self._still), strict=True)
+        if self._still:  # The mean of equal copies may round.
+            self.v, self._loss, self._fresh = before
         self._n_outputs = sum(n_outputs)
+        self._fetched = None if None in fetched else _merged(fetched)
         return Report(*np.sum(reports, axis=0))
 
     def _revisit(self, again: bool) -> float:
@@ -125,24 +148,29 @@ class ClusterEngine(Rounds):
         n = len(self._cluster.workers)
         self._friction = FRICTION if n == 1 else _FRICTION_APART
         seconds = self._cluster.stop.seconds_left
-        answers = self._cluster.call(function, self.v, float(n), *arguments, seconds=seconds)
+        answers = self._call(function, self.v, float(n), *arguments, seconds=seconds)
         copies, losses, rest = zip(*answers, strict=True)
         self.v, self._loss, self._fresh = np.mean(copies, axis=0), sum(losses), False
         return list(rest)
 
     def _rebuild(self, momentum: float | None = None, take_back: bool = False) -> None:
-        self._add_up(self._cluster.call(_worker.rebuild, momentum, take_back))
-
-    def _add_up(self, answers: list[tuple[np.ndarray, float]]) -> None:
-        parts, losses = zip(*answers, strict=True)
+        parts, losses = zip(*self._call(_worker.rebuild, momentum, take_back), strict=True)
         self.v, self._loss, self._fresh = np.sum(parts, axis=0), sum(losses), True
 
     def _by_partition(
         self, function: Callable[..., Any], *arguments: Any, seconds: float = np.inf
     ) -> list[Any]:
-        answers = self._cluster.call(function, *arguments, seconds=seconds)
-        results = {k: v for each in answers for k, v in each.items()}
-        return [results[k] for k in sorted(results)]
+        return list(_merged(self._call(function, *arguments, seconds=seconds)).values())
+
+    def _call(
+        self, function: Callable[..., Any], *arguments: Any, seconds: float = np.inf
+    ) -> list[Any]:
+        if self._unsent is None:
+            return self._cluster.call(function, *arguments, seconds=seconds)
+        first = _worker.with_alphas, function, arguments
+        answers = self._cluster.call(*first, each=self._unsent, seconds=seconds)
+        self._unsent = None
+        return answers
 
     def _spans(self) -> Iterator[tuple[int, tuple[int, int]]]:
         """Each partition, with its first example and the one after its last."""
@@ -151,6 +179,12 @@ class ClusterEngine(Rounds):
     def _joined(self, supports: Sequence[Support]) -> Support:
         shifted = zip(supports, self.start, strict=False)
         return Support.joined([replace(own, example=own.example + s) for own, s in shifted])
+
+
+def _merged(answers: Iterable[dict[int, T]]) -> dict[int, T]:
+    """The workers' results, in order of partition."""
+    results = {k: v for each in answers for k, v in each.items()}
+    return {k: results[k] for k in sorted(results)}
 
 
 def _own(support: Support, first: int, end: int) -> Support:

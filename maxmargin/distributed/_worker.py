@@ -20,6 +20,8 @@ from maxmargin.tasks.encoding import make_problem
 from structures._support import clock
 
 Shares = dict[int, Share]  # by partition
+Outputs = dict[int, tuple[Support, sparse.csr_array]]  # the working sets, and each output's d
+_MOST_SENT = 1e8  # in the units of `Report`, which is some hundreds of megabytes
 _RUNS: dict[tuple[str, str], Shares] = {}  # by run and address, since workers may share a process
 _STOPS: dict[tuple[str, str], Stop] = {}  # of each one's last call
 
@@ -73,6 +75,7 @@ def settle(recipe: Recipe, k: int, partition: Any) -> tuple[Share, dict[str, Any
         "layout": inputs.layout,
         "n_weights": inputs.n_weights,
         "penalty": problem.penalty,
+        "dear": share.dear and problem.margin.linear,
     }
 
 
@@ -117,13 +120,16 @@ def forget(run: str) -> None:
 
 
 def sweep(
-    shares: Shares, w: np.ndarray, caution: float
-) -> tuple[np.ndarray, float, tuple[Report, int]]:
-    """After the report comes the number of outputs in the working sets."""
+    shares: Shares, w: np.ndarray, n_workers: float, still: bool
+) -> tuple[np.ndarray, float, tuple[Report, int, Outputs | None]]:
+    """After the report come the working sets' size and, if the oracle is dear, their outputs."""
     w, deadline = w.copy(), oracle_deadline(for_certificate=False)
+    caution = np.inf if still else n_workers
     reports = _each(shares, lambda s: s.sweep(w, lambda: not deadline.seconds_left, caution))
+    report = Report(*np.sum([*reports.values()], axis=0))
     n_outputs = sum(int((share.sets.sizes - 1).sum()) for share in shares.values())
-    return w, _weighted_loss(shares), (Report(*np.sum([*reports.values()], axis=0)), n_outputs)
+    sending = all(s.dear for s in shares.values()) and n_workers * report.round_cost <= _MOST_SENT
+    return w, _weighted_loss(shares), (report, n_outputs, outputs(shares) if sending else None)
 
 
 def revisit(
@@ -168,17 +174,18 @@ def resume(shares: Shares, relax: bool, starts: dict[int, Alphas]) -> None:
         load({k: shares[k]}, {k: carry_over(start, sets.problem, sets.budget, relax)})
 
 
-def outputs(shares: Shares) -> dict[int, tuple[Support, sparse.csr_array]]:
-    """The working sets, and each output's d."""
+def outputs(shares: Shares) -> Outputs:
     held = _each(shares, lambda share: share.sets.outputs())
     return {k: (held[k], differences(shares[k].problem.inputs, held[k])) for k in held}
 
 
-def set_alphas(shares: Shares, alphas: dict[int, np.ndarray]) -> tuple[np.ndarray, float]:
-    """Gives `outputs` these alphas, and then does as `rebuild`."""
+def with_alphas(
+    shares: Shares, function: Callable[..., Any], arguments: Any, alphas: dict[int, np.ndarray]
+) -> Any:
+    """Gives `outputs` these alphas, and then calls the function."""
     for k, share in shares.items():
         share.sets.set_alphas(alphas[k])
-    return rebuild(shares, None, False)
+    return function(shares, *arguments)
 
 
 def _each(shares: Shares, work: Callable[[Share], Any]) -> dict[int, Any]:

@@ -35,18 +35,21 @@ def item_rows(items: Sequence[Any], vocabulary: Vocabulary, learn: bool) -> Rows
     anything else makes longer names: `{"w": "a"}` and `{"w": ["a"]}` give `w:a`, `{"w": {"a": 2}}`
     gives `w:a` the value 2, and a vector of numbers gives `w[0]`, `w[1]` and so on.
     """
-    sizes, ids, values = [np.empty(0, np.int64)], [np.empty(0, np.int32)], {}
+    # One buffer that grows in place, where joining pieces would hold all of them twice.
+    sizes, ids, values = np.empty(len(items), np.int64), bytearray(), {}
     for first in range(0, len(items), _BATCH):
         batch = items[first : first + _BATCH]
         plain = _plain(batch, vocabulary, learn)
         size, found, value = plain or _general(batch, first, vocabulary, learn)
-        if value is not None:
-            values[len(ids)] = value
-        sizes.append(size)
-        ids.append(found)
-    rows = Rows(starts(np.concatenate(sizes)), np.concatenate(ids))
-    if any((value != 1).any() for value in values.values()):
-        rows.values = np.concatenate([values.get(k, np.ones(len(i))) for k, i in enumerate(ids)])
+        if value is not None and (value != 1).any():
+            values[len(ids) // found.itemsize] = value
+        sizes[first : first + _BATCH] = size
+        ids += found.data
+    rows = Rows(starts(sizes), np.frombuffer(ids, np.int32))
+    if values:
+        rows.values = np.ones(len(rows.indices))
+        for first, value in values.items():
+            rows.values[first : first + len(value)] = value
     return without_unknown(rows)
 
 

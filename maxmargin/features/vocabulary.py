@@ -107,9 +107,9 @@ class Vocabulary(Saveable, Sequence[str]):
     def _grow(self, length: int) -> None:
         """Makes room for one more key of this length."""
         if self._starts[self._size] + length > len(self._store):
-            self._store = np.append(self._store, np.zeros(len(self._store) + length, np.uint8))
+            self._store = _longer(self._store, len(self._store) + length)
         if self._size + 1 == len(self._starts):
-            self._starts = np.append(self._starts, np.zeros(self._size, np.int64))
+            self._starts = _longer(self._starts, self._size)
             old, self._slots = self._slots, np.zeros(4 * self._size, np.int64)
             loops.move_slots(old, self._slots)
 
@@ -134,6 +134,13 @@ class Vocabulary(Saveable, Sequence[str]):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return self._restored, (self._saved(),)
+
+
+def _longer(array: np.ndarray, by: int) -> np.ndarray:
+    """The new zeros take no memory until they are written."""
+    longer = np.zeros(len(array) + by, array.dtype)
+    longer[: len(array)] = array
+    return longer
 
 
 def _encoded(string: str) -> bytes:

@@ -4,13 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from maxmargin.problem.gram_loops import Room, score_against
 from maxmargin.problem.loops import (
     Packed,
     Targets,
+    add_cells,
     add_loss,
     fill_table,
     score_cells,
-    spread,
 )
 from maxmargin.problem.oracle_loops import Oracles, call_oracle
 from structures._support.jit import at, jit
@@ -31,7 +32,7 @@ class Online(NamedTuple):
     totals: np.ndarray
     table: np.ndarray
     net: np.ndarray  # zeros between calls, by cell
-    spare: np.ndarray  # zeros between calls, by weight; MIRA only
+    room: Room
 
 
 @jit
@@ -160,25 +161,26 @@ def update(
     if not wrong:
         return
     if s.mira:
-        gram = np.zeros((k + 1, k + 1))
+        gram, one, scores = np.zeros((k + 1, k + 1)), np.zeros(edge[k]), np.empty(edge[k])
         for j in range(k):
-            a, b = edge[j], edge[j + 1]
-            spread(p, i, s.spare, cells[a:b], amounts[a:b], 1.0, False)
+            for u in range(edge[k]):
+                one[u] = amounts[u] * (edge[j] <= u < edge[j + 1])
+            score_against(p, i, cells[: edge[j + 1]], one, scores, s.room)
             for other in range(j + 1):
-                c, d = edge[other], edge[other + 1]
-                gram[j, other] = gram[other, j] = _margin(p, i, s.spare, cells[c:d], amounts[c:d])
-            spread(p, i, s.spare, cells[a:b], amounts[a:b], 0.0, False)
+                for u in range(edge[other], edge[other + 1]):
+                    gram[j, other] += amounts[u] * scores[u]
+                gram[other, j] = gram[j, other]
         _pair_steps(gram, violation, s.budget[i], alpha)
     else:
         alpha[0] = s.budget[i]
     for j in range(k):
         for u in range(edge[j], edge[j + 1]):
             amounts[u] *= alpha[j]
-    spread(p, i, s.w, cells[: edge[k]], amounts[: edge[k]], 1.0, False)
+    add_cells(p, i, s.w, cells[: edge[k]], amounts)
     if len(s.lag):
         for u in range(edge[k]):
             amounts[u] *= s.totals[CLOCK] - 1
-        spread(p, i, s.lag, cells[: edge[k]], amounts[: edge[k]], 1.0, False)
+        add_cells(p, i, s.lag, cells[: edge[k]], amounts)
 
 
 @jit

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from maxmargin._support.sklearn_errors import convergence_warning
 from maxmargin.problem.naming import naming
 from maxmargin.problem.problem import as_examples, count
 from maxmargin.problem.timed import best_in_time
@@ -48,14 +49,12 @@ def predict_in_time(model: Learner, X: Any, pins: Any, max_time: Any, return_gap
     if return_gaps:
         return outputs, all_gaps
     if all_gaps.any():
-        from sklearn.exceptions import ConvergenceWarning
-
         worst = int(all_gaps.argmax())
         warnings.warn(
             f"max_time ended the search for {np.count_nonzero(all_gaps)} of {len(all_gaps)} "
             f"outputs. That for X[{worst}] may score up to {all_gaps[worst]:.3g} less than the "
             "best. Raise max_time, or pass return_gaps=True to get each output's gap.",
-            ConvergenceWarning,
+            convergence_warning(),
             stacklevel=3,
         )
     return outputs

@@ -9,6 +9,7 @@ import numpy as np
 
 from maxmargin.learners import _online_loops as loops
 from maxmargin.learners.base import Learner
+from maxmargin.problem.gram_loops import room_for
 from maxmargin.problem.naming import naming
 from maxmargin.problem.oracle import OraclePool
 from maxmargin.problem.problem import Problem, outputs_given
@@ -53,7 +54,7 @@ class OnlineRun:
             totals=np.zeros(3),
             table=np.empty(inputs.n_cells.max()),
             net=np.zeros(inputs.n_cells.max()),
-            spare=np.zeros(0 if C is None else inputs.n_weights),
+            room=room_for(inputs.packed, k),
         )
 
     def one_pass(self, monitor: Monitor | None = None) -> tuple[int, float]:

@@ -184,7 +184,7 @@ def _locate(cells: np.ndarray, u: int, offset: int, n_labels: int) -> tuple[Any,
 
 @jit(**BARE)
 def score_cells(p: Packed, i: int, w: np.ndarray, cells: np.ndarray, scores: np.ndarray) -> None:
-    """Like `spread`, it takes cells in any order, and is fastest when they ascend."""
+    """Like `add_cells`, it takes cells in any order, and is fastest when they ascend."""
     for u in range(len(cells)):
         scores[u] = 0.0
     for b in range(len(p.blocks)):
@@ -213,24 +213,6 @@ def score_cells(p: Packed, i: int, w: np.ndarray, cells: np.ndarray, scores: np.
 
 @jit(**BARE)
 def add_cells(p: Packed, i: int, w: np.ndarray, cells: np.ndarray, amounts: np.ndarray) -> None:
-    spread(p, i, w, cells, amounts, 1.0, np.bool_(False))
-
-
-@jit(**BARE)
-def spread(
-    p: Packed,
-    i: int,
-    w: np.ndarray,
-    cells: np.ndarray,
-    amounts: np.ndarray,
-    keep: float,
-    local_only: bool,
-) -> None:
-    """`add_cells`, but with `keep=0` it clears the weights that it would have added to.
-
-    With `local_only`, a kernel block changes the scores of this example's sites alone.
-    """
-    gram = p.gram
     for b in range(len(p.blocks)):
         kind, n_labels, start = p.blocks[b, KIND], p.blocks[b, LABELS], p.blocks[b, WEIGHTS]
         shift, n_sites = p.blocks[b, VALUES], p.blocks[b, SITES]
@@ -241,30 +223,19 @@ def spread(
             if not offset <= cells[at(u)] < end or amount == 0.0:
                 continue
             if kind == CONSTANT and count == 1:
-                to = start + cells[at(u)] - offset
-                w[at(to)] = keep * (w[at(to)] + amount)
+                w[at(start + cells[at(u)] - offset)] += amount
                 continue
             site, label, other = _locate(cells, u, offset, n_labels)
             if kind == CONSTANT:
-                w[at(start + label)] = keep * (w[at(start + label)] + amount)
-                continue
-            if kind == GRAM:
+                w[at(start + label)] += amount
+            elif kind == GRAM:
                 to, source = start + label * n_sites, shift + (first + site) * n_sites
-                low, high = (first, first + count) if local_only else (0, n_sites)
-                if keep == 0.0:
-                    _clear(w[to + low : to + high])
-                else:
-                    _add_scaled(w[to + low : to + high], amount, gram[source + low : source + high])
-                continue
-            u += other >= 0
-            to, also = start + label, start + (label if other < 0 else other)
-            if keep == 0.0:
-                for k in range(p.indptr[at(first + site)], p.indptr[at(first + site + 1)]):
-                    feature = p.indices[at(k)] * n_labels
-                    w[at(to + feature)] = w[at(also + feature)] = 0.0
+                _add_scaled(w[to : to + n_sites], amount, p.gram[source:])
             elif other < 0:
-                _add_row(p, b, first + site, w, to, amount)
+                _add_row(p, b, first + site, w, start + label, amount)
             else:
+                u += 1
+                to, also = start + label, start + other
                 _add_row_twice(p, b, first + site, w, to, amount, also, amounts[at(u)])
 
 

@@ -104,7 +104,9 @@ class Support(Saveable):
 
     def is_relaxed(self, decoder: Callable[[int], Decoder], seen: bool = False) -> bool:
         """Whether an output is a fractional point. `seen` says that a pass met a fraction."""
-        suspects = np.unique(self.cells.owners()[self.values % 1 != 0]).tolist()
+        whole = np.rint(self.values, dtype=np.float32)  # Too large a number is only suspected.
+        odd = np.flatnonzero(self.values != whole)
+        suspects = np.unique(np.searchsorted(self.cells.start, odd, "right") - 1).tolist()
         found = (decoder(self.example[k]).is_fractional(*self.difference(k)) for k in suspects)
         return (seen and decoder(0).lists_cells) or any(found)
 

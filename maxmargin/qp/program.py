@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from maxmargin._support.sklearn_errors import convergence_warning
 from maxmargin.problem.inputs import Inputs
 from maxmargin.problem.problem import Problem, checked_C
 from maxmargin.problem.solution import Pass, Solution, Status, Support
@@ -182,13 +183,11 @@ class QP:
         """Solves with `osqp`, `clarabel` or any of cvxpy's solvers. Warns if short of tol."""
         solution, attempt = self._best(backend, tol, max_iter, max_time)
         if solution.status != Status.OPTIMAL:
-            from sklearn.exceptions import ConvergenceWarning
-
             message = (
                 f"{attempt.backend} stopped ({solution.status}) at a gap of {solution.gap:.2g}, "
                 f"where tol is {tol:g}. Allow it more, or try another back end."
             )
-            warnings.warn(message, ConvergenceWarning, stacklevel=2)
+            warnings.warn(message, convergence_warning(), stacklevel=2)
         values = {name: attempt.x[where] for name, where in self._matrices.where.items()}
         bounds = solution.primal, solution.dual, solution.gap
         return QPSolution(*bounds, solution.status, solution.weights, values, attempt.backend)

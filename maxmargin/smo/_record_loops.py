@@ -18,7 +18,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba.extending import register_jitable
 
-from maxmargin.problem.loops import Packed, Targets, score_cells, spread
+from maxmargin.problem.gram_loops import Room, score_against
+from maxmargin.problem.loops import Packed, Targets, score_cells
 from maxmargin.problem.penalties.box_loops import Limits
 from maxmargin.problem.vectors import lowest_bit, prefetch
 from structures._support.bundles import bundle
@@ -55,7 +56,7 @@ class Scratch(NamedTuple):
     gradient: np.ndarray  # by output
     moved: np.ndarray
     kept: np.ndarray
-    weights: np.ndarray  # zero between calls
+    room: Room
     limits: Limits
 
 
@@ -122,7 +123,7 @@ def marked(x: Scratch, n_cells: int, out: np.ndarray) -> int:
 @register_jitable(_nrt=False)
 def with_room(size: Any) -> Any:
     """The space that a record of this size is given in a pool. Python may pass many sizes."""
-    return size + size // 2 + 20
+    return size + size // 4 + 10
 
 
 @jit(forceinline=True, **INNER)
@@ -194,10 +195,11 @@ def insert(p: Packed, s: Sets, x: Scratch, i: int, size: int, new_loss: float) -
     for u in range(len(cells)):
         new_slot[u] = 0
 
-    new_cells = x.new_cells[:size]
-    spread(p, i, x.weights, new_cells, x.new_values, 1.0, np.bool_(True))
-    score_cells(p, i, x.weights, cells2, x.scores)
-    spread(p, i, x.weights, new_cells, x.new_values, 0.0, np.bool_(True))
+    for e in range(filled, n_entries):
+        x.use[at(slots2[at(e)])] = values2[at(e)]
+    score_against(p, i, cells2, x.use, x.scores, x.room)
+    for u in range(n_cells):
+        x.use[u] = 0.0
     products(s, i, x.scores, gram2[last * n :])
     for j in range(last):
         gram2[j * n + last] = gram2[last * n + j]
@@ -229,21 +231,21 @@ def loss_of(t: Targets, x: Scratch, i: int, size: int) -> float:
 
 
 @jit(**BARE)
-def compact(s: Sets, ints: np.ndarray, reals: np.ndarray) -> None:
-    """Copies the live records to new pools, and points the heads there."""
+def compact(s: Sets, order: np.ndarray, ints: np.ndarray, reals: np.ndarray) -> None:
+    """Moves the live records to the start of these pools. Within their own, they go by address."""
     n_ints = n_reals = 0
-    for i in range(len(s.head)):
+    for i in order:
         head = s.head[i]
         k, entries = head[OUTPUTS], head[ENTRIES]
         size = head[CELLS] + 2 * k + entries
         _copy(s.ints, head[INT_AT], size, ints, n_ints)
-        head[INT_AT], head[INT_ROOM] = n_ints, with_room(size)
+        head[INT_AT], head[INT_ROOM] = n_ints, min(with_room(size), head[INT_ROOM])
         size = k * (k + 3) + entries
         _copy(s.reals, head[REAL_AT], size, reals, n_reals)
-        head[REAL_AT], head[REAL_ROOM] = n_reals, with_room(size)
+        head[REAL_AT], head[REAL_ROOM] = n_reals, min(with_room(size), head[REAL_ROOM])
         n_ints += head[INT_ROOM]
         n_reals += head[REAL_ROOM]
-    s.used[0], s.used[1], s.used[2], s.used[3] = n_ints, n_reals, len(ints), len(reals)
+    s.used[0], s.used[1] = n_ints, n_reals
 
 
 @jit(forceinline=True, **INNER)

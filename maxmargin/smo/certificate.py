@@ -12,7 +12,10 @@ _MAX_RESCALINGS = 50
 
 
 class Certificate(NamedTuple):
-    """`primal` is the objective at `weights`: `scale` times the w that was given."""
+    """`primal` is the objective at `weights`: `scale` times the w that was given.
+
+    They may be the engine's own array, which its next pass overwrites, and nothing else does.
+    """
 
     weights: np.ndarray
     primal: float
@@ -59,7 +62,7 @@ def certify_weights(engine: Engine, w: np.ndarray, regulariser: float, dual: flo
     # Rounding can put the dual a hair above the primal, and a lower bound may always be lowered.
     dual = min(dual, primal) if dual - primal <= 1e-7 * abs(primal) + 1e-300 else dual
     norm = scale * length(engine, w, regulariser)
-    return Certificate(scale * w, primal, dual, slack, relaxed, norm, scale)
+    return Certificate(w if scale == 1 else scale * w, primal, dual, slack, relaxed, norm, scale)
 
 
 def length(engine: Engine, w: np.ndarray, regulariser: float) -> float:

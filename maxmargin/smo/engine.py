@@ -16,6 +16,8 @@ from maxmargin.smo.stopping import oracle_deadline
 FRICTION = 0.36  # one less the momentum, early in a run
 _THREADS_FRICTION = 0.42
 _MAX_ROUNDS = 12
+_NEAR = 0.3  # a gap, over the dual, below which steps within a pass add little to those after it
+_DEAR_CERTIFICATE = 1e8  # too much to pay again for digits that nobody asked for
 _QP_SHARE = 0.25  # of the cost of an oracle pass, for which a QP may replace the rounds
 
 
@@ -66,8 +68,9 @@ class Rounds(ABC):
     Nesterov's method does, because plain pair steps crawl along directions in which examples
     cancel. A round that lowers the dual is taken back, and the momentum starts again from zero.
 
-    Where the oracle is dear enough, one QP over the working sets replaces the rounds. It then
-    matters little how many threads or workers shared the pass.
+    Where the oracle is dear enough, one QP over the working sets replaces the rounds. Near the
+    optimum, w then stands still during a pass, which makes each pass a certificate too, and the
+    same however many threads or workers share it.
     """
 
     penalty: Penalty
@@ -76,6 +79,9 @@ class Rounds(ABC):
     _friction, _n_revisits = FRICTION, 2
     _dual = 0.0
     _effort = 0.0  # since the last polish, in the units of `Report`
+    _dear = _still = False
+    _last = Report(0.0, 0.0, 0.0)
+    _owing = False  # whether the last pass has yet to be followed up
 
     @property
     def w(self) -> np.ndarray:
@@ -85,26 +91,48 @@ class Rounds(ABC):
         return self.penalty.value(self.w)
 
     def advance(self, stop: Callable[[], bool]) -> float:
-        gap, sweep_cost, round_cost = self._sweep(stop)
-        self._effort += sweep_cost
-        fits = min(_QP_SHARE * sweep_cost, 1e9 * oracle_deadline(False).seconds_left)
-        if self._restricted_cost() <= min(fits, restricted.DEAR) and self._solve_restricted():
-            return gap
-        for _ in range(int(np.clip(sweep_cost / max(round_cost, 1), 1, _MAX_ROUNDS))):
+        if self._owing:
+            self._owing = False
+            self._follow_up(stop)
+        if self._still:
+            self.refresh()
+        self._last = self._sweep(stop)
+        gap, self._owing = self._last.gap, self._still
+        self._effort += self._last.sweep_cost
+        if not self._owing:
+            self._follow_up(stop)
+        self._still = self._dear and gap < _NEAR * self.dual()
+        return gap
+
+    def _follow_up(self, stop: Callable[[], bool]) -> None:
+        gap, sweep_cost, round_cost = self._last
+        if self._solve_at_once(stop):
+            return
+        most, enough = (3 * _MAX_ROUNDS, 0.1 * gap) if self._still else (_MAX_ROUNDS, 0.2 * gap)
+        for _ in range(int(np.clip(sweep_cost / max(round_cost, 1), 1, most))):
             if stop():
                 break
             self._effort += round_cost + 3e5
-            if self._round(self._revisits) < 0.2 * gap:
+            if self._round(self._revisits) < enough:
                 break
-        return gap
 
     def polish(self, now: bool = False, seconds: float = np.inf) -> bool:
+        if now and self._last.sweep_cost > _DEAR_CERTIFICATE:
+            return False
         # Waiting until pair steps have cost as much as the QP will at most doubles the time.
         worth = restricted.CHEAP if now else min(self._effort, restricted.DEAR)
         if self._restricted_cost() > min(worth, 1e9 * seconds):
             return False
-        self._effort = 0.0
+        self._effort, self.v = 0.0, self.v.copy()  # A certificate may hold the old one.
         return self._solve_restricted()
+
+    def _solve_at_once(self, stop: Callable[[], bool]) -> bool:
+        """Whether something better than rounds has followed the pass."""
+        return self._qp_pays() and self._solve_restricted()
+
+    def _qp_pays(self) -> bool:
+        fits = min(_QP_SHARE * self._last.sweep_cost, 1e9 * oracle_deadline(False).seconds_left)
+        return self._restricted_cost() <= min(fits, restricted.DEAR)
 
     def _revisits(self) -> float:
         gaps = [self._revisit(again=k > 0) for k in range(self._n_revisits)]
@@ -164,7 +192,7 @@ class LocalEngine(Rounds):
     ) -> None:
         self.problem, self.budget = problem, budget
         self.share = Share(problem, budget, relax, seed, n_threads)
-        self.sets = self.share.sets
+        self.sets, self._dear = self.share.sets, self.share.dear and problem.margin.linear
         self._bold = self.sets.n_steppers > 1
         if self._bold:
             # Each of n that step at once takes steps an nth as long, which bear more momentum.
@@ -177,6 +205,7 @@ class LocalEngine(Rounds):
     def advance(self, stop: Callable[[], bool]) -> float:
         if not self._oracle_is_free:
             return super().advance(stop)
+        self._still = self._owing = False
         # A step then costs the same with the oracle as without, so every pass asks it.
         self._extrapolating = not self._extrapolating
         self._effort += self._step_cost
@@ -188,7 +217,7 @@ class LocalEngine(Rounds):
     def _sweep(self, stop: Callable[[], bool]) -> Report:
         # Threads dare steps twice as long as is safe, where a round follows to check the dual.
         bold = self._bold and self._streak > 0 and not self._oracle_is_free
-        report = self.share.sweep(self.v, stop, 0.5 if bold else 1.0)
+        report = self.share.sweep(self.v, stop, np.inf if self._still else 0.5 if bold else 1.0)
         # Under a kernel, each cell that moves adds a row of the Gram matrix.
         self._step_cost = self._n_sites * self.share.lively_cells()
         self._oracle_is_free = self._step_cost > 2 * (report.sweep_cost + report.round_cost)
@@ -252,5 +281,10 @@ class LocalEngine(Rounds):
 
     def load(self, support: Support) -> None:
         self.sets.load(support)
+        self.start_again()
+
+    def start_again(self) -> None:
+        """After the alphas were set from outside. A certificate may hold the old v."""
+        self.v = np.zeros(len(self.v))
         self.share.unsettle()
         self._restart()

@@ -5,11 +5,11 @@ import numpy as np
 from maxmargin.problem.loops import (
     Packed,
     Targets,
+    add_cells,
     add_loss,
     fetch_rows,
     fill_table,
     score_cells,
-    spread,
 )
 from maxmargin.problem.oracle_loops import Oracles, call_oracle
 from maxmargin.problem.penalties.box_loops import clip_cells
@@ -38,7 +38,7 @@ from maxmargin.smo._record_loops import (
 )
 from structures._support.jit import BARE, INNER, at, jit
 
-DONE, NEEDS_ORACLE, NEEDS_ROOM = range(3)  # why a pass returned
+DONE, NEEDS_ORACLE = -1, -2  # why a pass returned
 UNANSWERED = -1
 _ENOUGH = 0.1  # A visit ends at a step that gains this share of what its first did.
 
@@ -79,7 +79,7 @@ def _combine(p: Packed, s: Sets, x: Scratch, i: int, w: np.ndarray, by: np.ndarr
     for u in range(len(cells)):  # Without a branch, which would often be guessed wrong.
         x.new_cells[at(size)], x.new_values[at(size)] = cells[u], net[u]
         size += net[u] != 0.0
-    spread(p, i, w, x.new_cells[:size], x.new_values, 1.0, np.bool_(False))
+    add_cells(p, i, w, x.new_cells[:size], x.new_values)
     return size
 
 
@@ -228,7 +228,8 @@ def sweep(
 
     `answer` is `UNANSWERED`, or the length of the first example's answer in `x.cells`. Unless
     the loss is `linear`, the targets have none, and an answer's loss and scale follow its amounts.
-    Returns how many examples are done, and why it stopped there.
+    Returns how many examples are done, and why it stopped there: `DONE`, `NEEDS_ORACLE`, or the
+    length of an answer for which the pools have no room.
     """
     table = x.table
     for position in range(len(order)):
@@ -243,7 +244,7 @@ def sweep(
                 return position, NEEDS_ORACLE
         size = _differences(p, t, x, i, answer)
         if update and not has_room(s, x, i, size):
-            return position, NEEDS_ROOM
+            return position, answer
         _copy_loss_cells(t, i, x.plain, table)
         loss = loss_of(t, x, i, size) if linear else x.amounts[answer]
         factor = 1.0 if linear else x.amounts[answer + 1]

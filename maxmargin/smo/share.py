@@ -31,6 +31,15 @@ def shuffled(random: np.random.Generator, examples: np.ndarray) -> np.ndarray:
     return examples[order[order < len(examples)]]
 
 
+class _Answers(NamedTuple):
+    """What a pass found while w stood still, which a certificate of that w need not ask again."""
+
+    w: np.ndarray
+    examples: np.ndarray
+    measured: np.ndarray
+    excess: np.ndarray
+
+
 class Report(NamedTuple):
     """Costs are rough nanoseconds. They are counted and never timed, so that runs repeat."""
 
@@ -54,6 +63,8 @@ class Share:
             self.sets = WorkingSets(problem, budget, relax)
         else:
             self.sets = ThreadedSets(problem, budget, relax, n_threads)
+        self.dear = self.sets.worker.dear
+        self._answers: _Answers | None = None
         self._random, self._first = np.random.default_rng(seed), True
         self._settled = np.zeros(len(problem), np.int64)  # for how many oracle passes
         (entries, by_label), cells = problem.inputs.feature_entries(), problem.inputs.n_cells
@@ -65,13 +76,19 @@ class Share:
     def sweep(
         self, w: np.ndarray, stop: Callable[[], bool] = never, caution: float = 1.0
     ) -> Report:
-        """Asks the oracle about the examples, and takes pair steps with its answers."""
+        """Asks the oracle about the examples, and takes pair steps unless `caution` is inf."""
         sets, asked = self.sets, self.sets.python_calls
-        chance = np.maximum(0.5 ** (np.minimum(self._settled[sets.active], 9) - 1), _LEAST_CHANCE)
+        # A dear oracle has few passes, and one more for an output that was missed costs too much.
+        resting = np.minimum(self._settled[sets.active], 9) - (4 if self.dear else 1)
+        chance = np.maximum(0.5**resting, _LEAST_CHANCE)
         order = shuffled(self._random, sets.active[self._random.random(len(chance)) < chance])
         if self._first:  # Any poor output will do to begin with.
             sets.allowance[:], self._first = 0.1 * np.diff(self.problem.gold.start), False
+        sets.excess[order] = 0.0
         sets.sweep(w, order, stop, caution)
+        if caution == np.inf and self.problem.margin.linear and not stop():
+            at = self.problem.penalty.weights(w).copy()
+            self._answers = _Answers(at, order, sets.measured()[order], sets.excess[order])
         self._settled[order] = np.where(sets.gaps[order] > 0, 0, self._settled[order] + 1)
         sets.allow_gap(_INEXACT * float(sets.gaps.sum()))
         asking = self._sweep_costs[order].sum() + self._call_cost * (sets.python_calls - asked)
@@ -91,7 +108,13 @@ class Share:
 
     def measure(self, w: np.ndarray) -> np.ndarray:
         self.unsettle()
-        return self.sets.measure(w)
+        sets, known = self.sets, self._answers
+        if known is None or not np.array_equal(known.w, w):
+            return sets.measure(w)
+        tight = known.excess <= sets.allowance[known.examples]
+        measured = sets.measure(w, np.setdiff1d(sets.active, known.examples[tight]))
+        measured[known.examples[tight]] = known.measured[tight]
+        return measured
 
     def unsettle(self) -> None:
         """Has the next pass visit every example."""

@@ -41,8 +41,7 @@ def change_budget(engine: LocalEngine, budget: np.ndarray) -> None:
     sets, outputs = engine.sets, engine.sets.outputs()
     sets.set_budget(budget, _rescaled(outputs, sets.budget, budget))
     engine.budget = budget
-    engine.share.unsettle()
-    engine._restart()
+    engine.start_again()
 
 
 def _rescaled(support: Support, before: np.ndarray, budget: np.ndarray) -> np.ndarray:

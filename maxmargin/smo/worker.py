@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
+from maxmargin.problem.gram_loops import room_for
 from maxmargin.problem.margins.rivals import Search
 from maxmargin.problem.naming import naming
 from maxmargin.problem.oracle import OraclePool
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 
 # A compiled call takes about this long, so that a time limit or Ctrl-C is soon seen.
 _NANOSECONDS_PER_CALL, _NANOSECONDS_PER_CELL = 1e8, 30
+_DEAR_CALL = 3e5  # from which pair steps are a small part of a pass
 
 
 class Worker:
@@ -30,6 +32,11 @@ class Worker:
         shared = beside.oracle if beside and beside.oracle.shareable else None
         self.oracle: OraclePool = shared or problem.margin.oracles(problem, relax)
         self.python_calls = 0
+        # What Python does in a call is unknown, so it is taken to be dear.
+        in_python = self.oracle.packed.spans[self.oracle.packed.which, HANDLE] == 0
+        costs = np.maximum(self.oracle.costs, 2 * _DEAR_CALL * in_python)
+        self.dear = bool(costs.mean() >= _DEAR_CALL)
+        self._waiting: tuple[np.ndarray | None, int] = None, loops.UNANSWERED
         self._cost = (
             _NANOSECONDS_PER_CELL * max(inputs.n_cells.mean(), 1) + self.oracle.costs.mean()
         )
@@ -55,13 +62,9 @@ class Worker:
             gradient=np.zeros(n_outputs),
             moved=np.zeros(n_outputs),
             kept=np.zeros(n_outputs, np.int32),
-            weights=np.zeros(inputs.n_weights),
+            room=room_for(inputs.packed),
             limits=Limits(lower, upper, np.zeros(len(lower))),
         )
-
-    def rest(self) -> None:
-        """Gives back the memory of the scratch weights, which takes none until it is written."""
-        self.scratch = self.scratch._replace(weights=np.zeros(len(self.scratch.weights)))
 
     def allow(self, n_outputs: int) -> None:
         """Makes room for working sets of this size."""
@@ -97,24 +100,35 @@ class Worker:
         stop: Callable[[], bool],
         caution: float,
         update: bool,
+        later: int = 0,
     ) -> np.ndarray:
-        """`loops.sweep`, with Python's answers where it asks. Returns those it had no room for."""
-        x, answer = self.scratch, loops.UNANSWERED
+        """`loops.sweep`, with Python's answers where it asks. Returns those it had no room for.
+
+        Given that very array next, it goes on with the answer that it holds. The time that is
+        left must also serve `later` examples.
+        """
+        x, answer = (
+            self.scratch,
+            self._waiting[1] if self._waiting[0] is order else loops.UNANSWERED,
+        )
         oracles, linear = self.oracle.packed, owner.problem.margin.linear
         with self._stepping(v, caution < np.inf) if update else nullcontext(v) as w:
             while len(order) and not stop():
                 if not owner.deadline.seconds_left:  # Dear loops give way to Python's quick bounds.
-                    dear = oracles.which[self.oracle.costs > _NANOSECONDS_PER_CALL / len(order)]
+                    most = _NANOSECONDS_PER_CALL / (len(order) + later)
+                    dear = oracles.which[self.oracle.costs > most]
                     oracles = oracles._replace(spans=oracles.spans.copy())
                     oracles.spans[dear, HANDLE] = 0
                 fixed = owner.packed, owner.targets, oracles, sets, x, caution
                 done, why = loops.sweep(*fixed, w, order[: self._per_call], answer, update, linear)
                 order, answer = order[done:], loops.UNANSWERED
-                if why == loops.NEEDS_ROOM:
+                if why >= 0:
+                    self._waiting = order, why
                     return order
                 if why == loops.NEEDS_ORACLE:
                     # No one example may take all the time that is left.
-                    share = Timer(3 * owner.deadline.seconds_left / len(order), owner.deadline)
+                    seconds = 3 * owner.deadline.seconds_left / (len(order) + later)
+                    share = Timer(seconds, owner.deadline)
                     i = int(order[0])
                     answer = (
                         self._ask(owner, i, share)

@@ -9,10 +9,22 @@ from maxmargin.problem.problem import Problem
 from maxmargin.problem.ragged import Ragged
 from maxmargin.problem.solution import Support
 from maxmargin.smo import _record_loops, loops
-from maxmargin.smo._record_loops import CELLS, ENTRIES, INT_AT, OUTPUTS, REAL_AT
+from maxmargin.smo._record_loops import (
+    CELLS,
+    ENTRIES,
+    INT_AT,
+    INT_ROOM,
+    OUTPUTS,
+    REAL_AT,
+    REAL_ROOM,
+)
 from maxmargin.smo.stopping import oracle_deadline
 from maxmargin.smo.worker import Worker
 from structures.oracles.base import NEVER, Deadline
+
+_PIECE = 4096  # outputs that are copied out at a time, so that their indices take little room
+_LEAST_FREE = 1 << 16  # numbers in a pool
+_RESERVE = 1 << 23  # more numbers, for a pool to grow into. They take no memory until written.
 
 
 def never() -> bool:
@@ -57,6 +69,7 @@ class WorkingSets:
         n = len(self.problem)
         head = np.zeros((n, 7), np.int64)
         head[:, INT_AT], head[:, REAL_AT], head[:, OUTPUTS] = np.arange(n) * 2, np.arange(n) * 4, 1
+        head[:, INT_ROOM], head[:, REAL_ROOM] = 2, 4
         reals = np.zeros((n, 4))
         reals[:, 0] = reals[:, 1] = self.budget
         used, seen = np.array([2 * n, 4 * n] * 2), np.zeros((n, 4))
@@ -96,15 +109,17 @@ class WorkingSets:
         while len(order := self.worker.sweep(self, self.sets, w, order, stop, caution, update)):
             self._make_room()
 
-    def measure(self, w: np.ndarray) -> np.ndarray:
+    def measure(self, w: np.ndarray, examples: np.ndarray | None = None) -> np.ndarray:
         """For each example's most violated output: its loss, margin and if it is fractional.
 
         Where the oracle gave a bound above its answer, the margin is less by that much.
         """
-        for worker in self.workers:
-            worker.rest()  # The certificate is about to copy w.
         self.excess.fill(0.0)
-        self.sweep(w, self.active, update=False)
+        self.sweep(w, self.active if examples is None else examples, update=False)
+        return self.measured()
+
+    def measured(self) -> np.ndarray:
+        """`measure`, as each example was last asked about."""
         measured = self.sets.seen[:, _record_loops.LOSS :].copy()
         measured[:, 1] -= self.excess
         return measured
@@ -139,10 +154,15 @@ class WorkingSets:
         example, k, margin = example[rivals], k[rivals], margin[rivals]
         int_at, real_at, n, n_cells = sets.head[example, :ENTRIES].T
         first, end = sets.ints[int_at + n_cells + k - 1], sets.ints[int_at + n_cells + k]
-        counts = end - first
-        slots = sets.ints[_ranks(counts, int_at + n_cells + 2 * n + first)]
-        cells = Ragged(starts(counts), sets.ints[np.repeat(int_at, counts) + slots])
-        values = sets.reals[_ranks(counts, real_at + n * (n + 3) + first)]
+        counts, start = end - first, starts(end - first)
+        slots_at, values_at = int_at + n_cells + 2 * n + first, real_at + n * (n + 3) + first
+        cells, values = Ragged(start, np.empty(start[-1], np.int32)), np.empty(start[-1])
+        for low in range(0, len(k), _PIECE):
+            some = slice(low, low + _PIECE)
+            to = slice(start[low], start[min(low + _PIECE, len(k))])
+            slots = sets.ints[_ranks(counts[some], slots_at[some])]
+            cells.flat[to] = sets.ints[np.repeat(int_at[some], counts[some]) + slots]
+            values[to] = sets.reals[_ranks(counts[some], values_at[some])]
         alpha, loss = sets.reals[real_at + k], sets.reals[real_at + 2 * n + k]
         if self.problem.margin.linear:
             return Support(example, alpha, loss, margin, cells, values)
@@ -217,13 +237,18 @@ class WorkingSets:
         reals = sizes * (sizes + 3) + sets.head[:, ENTRIES]
         # Any worker must be able to write the largest record, with one more output.
         largest = _record_loops.with_room(ints.max() + reals.max() + 2 * len(self.scratch.table))
-        spare = len(self.workers) * largest
-        ints = np.empty(3 * _record_loops.with_room(ints).sum() + spare, np.int32)
-        reals = np.empty(3 * _record_loops.with_room(reals).sum() + spare)
-        # Copies, so that an interruption never leaves heads that point into the wrong pools.
-        moved = sets._replace(head=sets.head.copy(), used=sets.used.copy())
-        _record_loops.compact(moved, ints, reals)
-        self.sets = moved._replace(ints=ints, reals=reals)
+        ends = np.array([_record_loops.with_room(each).sum() for each in (ints, reals)])
+        ends += np.maximum(ends // 5, _LEAST_FREE) + len(self.workers) * largest
+        if ends[0] <= len(sets.ints) and ends[1] <= len(sets.reals):
+            _record_loops.compact(sets, sets.head[:, INT_AT].argsort(), sets.ints, sets.reals)
+            sets.used[2:] = ends
+        else:
+            n_ints, n_reals = np.minimum(8 * ends, 2 * ends + _RESERVE)
+            ints, reals = np.empty(n_ints, np.int32), np.empty(n_reals)
+            # Copies, so that an interruption never leaves heads that point into the wrong pools.
+            moved = sets._replace(head=sets.head.copy(), used=np.append(sets.used[:2], ends))
+            _record_loops.compact(moved, np.arange(len(sizes)), ints, reals)
+            self.sets = moved._replace(ints=ints, reals=reals)
         for worker in self.workers:
             worker.allow(2 * int(sizes.max()))
 

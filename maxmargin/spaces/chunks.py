@@ -212,6 +212,7 @@ class ChunkEngine:
 
     def _restart(self) -> float:
         """The dual, after the alphas were set from outside."""
+        self.w = self.v = np.zeros(len(self.w))  # A certificate may hold the old one.
         self._fresh = False
         self.refresh()
         self._streak, self._dual = 0, self.dual()

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from maxmargin._support.sklearn_errors import convergence_warning
 from maxmargin.problem.inputs import Inputs
 from maxmargin.problem.problem import Objective
 from maxmargin.problem.solution import Solution
@@ -56,6 +57,4 @@ class Fit:
 
 def warn_unconverged(message: str) -> None:
     """Raises scikit-learn's `ConvergenceWarning` at the caller of an estimator's `fit`."""
-    from sklearn.exceptions import ConvergenceWarning
-
-    warnings.warn(message, ConvergenceWarning, stacklevel=4)
+    warnings.warn(message, convergence_warning(), stacklevel=4)

@@ -65,10 +65,25 @@ from maxmargin.cli._rehearsal import all_loops, rehearse
 from structures._support import _dispatcher, _plain
 _dispatcher._LEAST_SECONDS, _plain.MAX_BYTES = 1e3, 1e9
 rehearse(print)
-loops = [loop for loop in all_loops() if loop.__name__ != "add_cells"]  # Only tests call it.
+loops = all_loops()
 for loop in loops:
     if loop._missing:
         _plain.size_of(loop)  # which notes all that it calls
 print([f"{loop.__module__}.{loop.__name__}" for loop in loops if loop not in _plain._twins])
 """
     assert run(code, tmp_path).stdout.splitlines()[-1].decode() == "[]"
+
+
+@pytest.mark.slow
+def test_a_fit_that_stops_early_warns_without_importing_scikit_learn(tmp_path):
+    code = """
+import sys, warnings
+import numpy as np
+from maxmargin import StructuredSVM, tasks
+with warnings.catch_warnings(record=True) as caught:
+    StructuredSVM(tasks.Multiclass(), max_iter=1).fit(np.cos(np.c_[:9, 5:14]), list("abc" * 3))
+assert "sklearn" not in sys.modules
+import sklearn.svm
+assert [each.category for each in caught] == [sklearn.exceptions.ConvergenceWarning]
+"""
+    run(code, tmp_path)

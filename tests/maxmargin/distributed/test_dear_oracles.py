@@ -17,19 +17,46 @@ from maxmargin.distributed import fit
 pytestmark = pytest.mark.slow
 
 
-def test_threads_and_workers_need_few_more_passes_than_one_thread(inner_client):
+def choosing(n, n_features):
+    """At most 3 of 8 items, by an argmax in Python."""
     random = np.random.default_rng(0)
     outputs = points(Polytope(np.vstack([np.ones(8), np.eye(8)]), [3, *np.ones(8)]))
-    X = random.normal(size=(40, 8, 6))
-    scores = X @ random.normal(size=6) + random.normal(size=(40, 8))
-    Y = outputs[(scores @ outputs.T).argmax(axis=1)]
+    X = random.normal(size=(n, 8, n_features))
+    scores = X @ random.normal(size=n_features) / n_features**0.5 + random.normal(size=(n, 8)) / 2
+    return Listed(outputs), X, outputs[(scores @ outputs.T).argmax(axis=1)]
 
-    model = StructuredSVM(Listed(outputs), relax=False)
-    one, threads = (model.set_params(n_jobs=n).fit(X, Y).n_iter_ for n in (1, 2))
-    fit(model.set_params(n_jobs=1), [(X[:20], Y[:20]), (X[20:], Y[20:])], inner_client)
-    assert model.status_ == "optimal" and max(threads, model.n_iter_) <= 1.5 * one
-    # A pass is a sweep and a QP's two calls, with a few more for certificates.
-    assert model.notes_["cluster"]["rounds"] <= 5 * model.n_iter_
+
+@pytest.mark.parametrize(
+    ("n", "n_features", "settings"),
+    [(40, 6, {"relax": False}), (100, 150, {}), (100, 150, {"bounds": (-0.1, 0.2)})],
+    ids=["by a QP", "by pair steps", "within bounds"],
+)
+def test_threads_and_workers_need_one_more_pass_on_average(inner_client, n, n_features, settings):
+    structure, X, Y = choosing(n, n_features)
+    halves, extra = [(X[: n // 2], Y[: n // 2]), (X[n // 2 :], Y[n // 2 :])], []
+    for seed in range(3):
+        one = StructuredSVM(structure, C=0.1, random_state=seed, **settings).fit(X, Y)
+        threads = one.unfitted_copy().set_params(n_jobs=2).fit(X, Y)
+        workers = fit(one.unfitted_copy(), halves, inner_client)
+        extra.append([threads.n_iter_ - one.n_iter_, workers.n_iter_ - one.n_iter_])
+        for model in (threads, workers):
+            table = X @ model.coef_ + 1 - 2 * Y
+            slack = (table @ structure.listed.T).max(axis=1) - (table * Y).sum(axis=1)
+            primal = model.coef_ @ model.coef_ / 2 + 0.1 * slack.sum()
+            assert model.status_ == "optimal" and model.primal_ == pytest.approx(primal)
+            assert max(model.dual_, one.dual_) <= min(model.primal_, one.primal_) * (1 + 1e-9)
+        assert workers.notes_["cluster"]["rounds"] <= workers.n_iter_ + 8
+    assert np.mean(extra, axis=0).max() <= 1
+
+
+@pytest.mark.parametrize("n_jobs", [1, 2])
+def test_a_certificate_asks_no_example_twice_at_the_same_weights(n_jobs):
+    structure, X, Y = choosing(40, 6)
+    asked, argmax = [], structure.argmax
+    structure.argmax = lambda scores: asked.append(np.round(scores, 9).tobytes()) or argmax(scores)
+    model = StructuredSVM(structure, relax=False, n_jobs=n_jobs).fit(X, Y)
+    last = {np.round(row, 9).tobytes() for row in X @ model.coef_ + 1 - 2 * Y}
+    assert model.status_ == "optimal" and sum(each in last for each in asked) == 40
 
 
 @pytest.mark.filterwarnings("ignore:Training used the LP")

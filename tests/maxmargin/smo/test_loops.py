@@ -11,6 +11,7 @@ from scipy import sparse
 
 from maxmargin.problem import dense_loops, loops
 from maxmargin.problem.blocks import Block, Rows
+from maxmargin.problem.gram_loops import room_for, score_against
 from maxmargin.problem.inputs import Inputs
 from maxmargin.smo.share import shuffled
 from structures import Subset
@@ -42,8 +43,11 @@ def test_loops_equal_the_kronecker_product(n_labels, n_features, arrange):
     assert scores == pytest.approx(F[cells] @ w)
     loops.add_cells(inputs.packed, 1, moved, cells, amounts)
     assert np.allclose(moved, w + amounts @ F[cells])
-    loops.spread(inputs.packed, 1, moved, cells, amounts, 0.0, False)
-    assert np.array_equal(moved, np.where(abs(F[cells]).sum(axis=0) > 0, 0.0, w))
+    room = room_for(inputs.packed, 9)
+    for some in amounts, amounts * (amounts > 0):
+        score_against(inputs.packed, 1, cells, some, scores, room)
+        assert scores == pytest.approx(F[cells] @ (some @ F[cells]))
+        assert not room.column.any() and not room.heads.any()
 
 
 @pytest.mark.parametrize("width", [0, 1, 5, 40])
