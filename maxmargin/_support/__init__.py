@@ -1,1 +1,1 @@
-"""Parameters, threads and the collector."""
+"""Parameters, threads, frames and warnings."""

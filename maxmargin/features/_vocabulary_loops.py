@@ -11,7 +11,7 @@ from structures._support.jit import jit
 _LOW = 0xFFFFFFFF
 
 
-@jit
+@jit(quick=True)
 def hash_keys(data: np.ndarray, bounds: np.ndarray) -> np.ndarray:
     """FNV-1a with a final mix. A pass of its own lets the table's cache misses overlap."""
     hashes = np.empty(len(bounds) - 1, np.int64)
@@ -24,7 +24,7 @@ def hash_keys(data: np.ndarray, bounds: np.ndarray) -> np.ndarray:
     return hashes
 
 
-@jit
+@jit(quick=True)
 def look_up(
     data: np.ndarray,
     bounds: np.ndarray,
@@ -66,7 +66,7 @@ def look_up(
     return len(hashes), size
 
 
-@jit
+@jit(quick=True)
 def move_slots(old: np.ndarray, new: np.ndarray) -> None:
     """Fills a larger, empty table from a smaller one."""
     mask = len(new) - 1

@@ -9,7 +9,7 @@ from itertools import chain, compress, count, islice, repeat
 from operator import not_
 from typing import Any, TypeVar
 
-from maxmargin._support.collector import no_collection
+from structures._support.collector import no_collection
 from structures.text import FormatError, Notice, Source, Text, fields, read_text, shown
 
 T = TypeVar("T")

@@ -11,11 +11,9 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.cpython.unsafe.numbers import trailing_zeros
-from numba.extending import intrinsic, overload
+from numba.extending import lower_builtin, type_callable
 
 LANES, MAX_WIDTH = 4, 32
-_OPTIONS = {"jit_options": {"_nrt": False, "forceinline": True}, "strict": False}
 _VECTOR = ir.VectorType(ir.DoubleType(), LANES)
 
 
@@ -40,84 +38,82 @@ def lowest_bit(word: int) -> int:
     return (int(word) & -int(word)).bit_length() - 1
 
 
-@intrinsic
-def _add_rows(_, out, w, stride, indices, values):  # type: ignore[no-untyped-def]
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        out, w, indices, values = (
-            context.make_array(signature.args[k])(context, builder, arguments[k])
-            for k in (0, 1, 3, 4)
-        )
-        whole = out.nitems.type
-        # Binary rows read the same 1.0 over and over, which spares a second copy of the loop.
-        binary = builder.icmp_signed("==", values.nitems, whole(0))
-        one = cgutils.alloca_once_value(builder, ir.DoubleType()(1.0))
-        factors, step = (
-            builder.select(binary, one, values.data),
-            builder.select(binary, whole(0), whole(1)),
-        )
+@type_callable(add_rows)
+def _type_add_rows(_: Any) -> Callable[..., Any]:
+    return lambda out, w, stride, indices, values: types.void(out, w, types.int64, indices, values)
 
-        def vector_at(pointer: Any, offset: Any) -> Any:
-            return builder.bitcast(builder.gep(pointer, [offset]), _VECTOR.as_pointer())
 
-        def sum_in(n_vectors: int) -> None:
-            # The last vector ends with the row, and so may repeat some of the one before.
-            offsets = [whole(LANES * j) for j in range(n_vectors - 1)]
-            offsets.append(builder.sub(out.nitems, whole(LANES)))
-            sums = [
-                cgutils.alloca_once_value(builder, builder.load(vector_at(out.data, at), align=8))
-                for at in offsets
-            ]
-            with cgutils.for_range(builder, indices.nitems) as loop:
-                index = builder.sext(builder.load(builder.gep(indices.data, [loop.index])), whole)
-                row = builder.gep(w.data, [builder.mul(index, arguments[2])])
-                factor = builder.load(builder.gep(factors, [builder.mul(loop.index, step)]))
-                factor = builder.insert_element(_VECTOR(None), factor, ir.IntType(32)(0))
-                factor = builder.shuffle_vector(
-                    factor, factor, ir.VectorType(ir.IntType(32), LANES)(None)
-                )
-                for total, at in zip(sums, offsets, strict=True):
-                    term = builder.fmul(factor, builder.load(vector_at(row, at), align=8))
-                    builder.store(builder.fadd(builder.load(total), term), total)
+@lower_builtin(add_rows, types.VarArg(types.Any))
+def _add_rows(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+    out, w, indices, values = (
+        context.make_array(signature.args[k])(context, builder, arguments[k]) for k in (0, 1, 3, 4)
+    )
+    whole = out.nitems.type
+    # Binary rows read the same 1.0 over and over, which spares a second copy of the loop.
+    binary = builder.icmp_signed("==", values.nitems, whole(0))
+    one = cgutils.alloca_once_value(builder, ir.DoubleType()(1.0))
+    factors, step = (
+        builder.select(binary, one, values.data),
+        builder.select(binary, whole(0), whole(1)),
+    )
+
+    def vector_at(pointer: Any, offset: Any) -> Any:
+        return builder.bitcast(builder.gep(pointer, [offset]), _VECTOR.as_pointer())
+
+    def sum_in(n_vectors: int) -> None:
+        # The last vector ends with the row, and so may repeat some of the one before.
+        offsets = [whole(LANES * j) for j in range(n_vectors - 1)]
+        offsets.append(builder.sub(out.nitems, whole(LANES)))
+        sums = [
+            cgutils.alloca_once_value(builder, builder.load(vector_at(out.data, at), align=8))
+            for at in offsets
+        ]
+        with cgutils.for_range(builder, indices.nitems) as loop:
+            index = builder.sext(builder.load(builder.gep(indices.data, [loop.index])), whole)
+            row = builder.gep(w.data, [builder.mul(index, arguments[2])])
+            factor = builder.load(builder.gep(factors, [builder.mul(loop.index, step)]))
+            factor = builder.insert_element(_VECTOR(None), factor, ir.IntType(32)(0))
+            factor = builder.shuffle_vector(
+                factor, factor, ir.VectorType(ir.IntType(32), LANES)(None)
+            )
             for total, at in zip(sums, offsets, strict=True):
-                builder.store(builder.load(total), vector_at(out.data, at), align=8)
+                term = builder.fmul(factor, builder.load(vector_at(row, at), align=8))
+                builder.store(builder.fadd(builder.load(total), term), total)
+        for total, at in zip(sums, offsets, strict=True):
+            builder.store(builder.load(total), vector_at(out.data, at), align=8)
 
-        end = builder.append_basic_block("end")
-        cases = builder.switch(
-            builder.sdiv(builder.add(out.nitems, whole(LANES - 1)), whole(LANES)), end
-        )
-        for n_vectors in range(1, MAX_WIDTH // LANES + 1):
-            builder.position_at_end(block := builder.append_basic_block())
-            cases.add_case(whole(n_vectors), block)
-            sum_in(n_vectors)
-            builder.branch(end)
-        builder.position_at_end(end)
-
-    return types.void(out, w, types.int64, indices, values), generate
-
-
-@intrinsic
-def _prefetch(_, array, index):  # type: ignore[no-untyped-def]
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
-        address = builder.bitcast(builder.gep(data, [arguments[1]]), cgutils.voidptr_t)
-        small = ir.IntType(32)
-        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, small, small, small])
-        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        builder.call(function, [address, small(0), small(3), small(1)])  # read, keep, data
-
-    return types.void(array, types.int64), generate
+    end = builder.append_basic_block("end")
+    cases = builder.switch(
+        builder.sdiv(builder.add(out.nitems, whole(LANES - 1)), whole(LANES)), end
+    )
+    for n_vectors in range(1, MAX_WIDTH // LANES + 1):
+        builder.position_at_end(block := builder.append_basic_block())
+        cases.add_case(whole(n_vectors), block)
+        sum_in(n_vectors)
+        builder.branch(end)
+    builder.position_at_end(end)
 
 
-@overload(add_rows, **_OPTIONS)
-def _compiled_add_rows(*_: Any) -> Callable[..., None]:
-    return lambda out, w, stride, indices, values: _add_rows(out, w, stride, indices, values)
+@type_callable(prefetch)
+def _type_prefetch(_: Any) -> Callable[..., Any]:
+    return lambda array, index: types.void(array, types.int64)
 
 
-@overload(prefetch, **_OPTIONS)
-def _compiled_prefetch(*_: Any) -> Callable[..., None]:
-    return lambda array, index: _prefetch(array, index)
+@lower_builtin(prefetch, types.Array, types.int64)
+def _prefetch(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+    data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+    address = builder.bitcast(builder.gep(data, [arguments[1]]), cgutils.voidptr_t)
+    small = ir.IntType(32)
+    kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, small, small, small])
+    function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+    builder.call(function, [address, small(0), small(3), small(1)])  # read, keep, data
 
 
-@overload(lowest_bit, **_OPTIONS)
-def _compiled_lowest_bit(*_: Any) -> Callable[..., int]:
-    return lambda word: trailing_zeros(word)
+@type_callable(lowest_bit)
+def _type_lowest_bit(_: Any) -> Callable[..., Any]:
+    return lambda word: word
+
+
+@lower_builtin(lowest_bit, types.Integer)
+def _lowest_bit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    return builder.cttz(arguments[0], cgutils.false_bit)

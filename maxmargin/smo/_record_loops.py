@@ -230,7 +230,7 @@ def loss_of(t: Targets, x: Scratch, i: int, size: int) -> float:
     return loss
 
 
-@jit(**BARE)
+@jit(quick=True, **BARE)
 def compact(s: Sets, order: np.ndarray, ints: np.ndarray, reals: np.ndarray) -> None:
     """Moves the live records to the start of these pools. Within their own, they go by address."""
     n_ints = n_reals = 0
@@ -255,7 +255,7 @@ def _fetch_alphas(s: Sets, examples: np.ndarray, position: int) -> None:
         prefetch(s.reals, start + 8 * line)
 
 
-@jit(**BARE)
+@jit(quick=True, **BARE)
 def weighted_loss(s: Sets, examples: np.ndarray) -> float:
     """The sum of alpha times loss."""
     total = 0.0
@@ -267,7 +267,7 @@ def weighted_loss(s: Sets, examples: np.ndarray) -> float:
     return total
 
 
-@jit(**BARE)
+@jit(quick=True, **BARE)
 def extrapolate(s: Sets, momentum: float, examples: np.ndarray) -> None:
     """Carries the alphas on the way they went since the last call, and keeps them feasible."""
     for position, i in enumerate(examples):
@@ -282,7 +282,7 @@ def extrapolate(s: Sets, momentum: float, examples: np.ndarray) -> None:
                 alpha[k] *= s.budget[i] / total
 
 
-@jit(**BARE)
+@jit(quick=True, **BARE)
 def margins(p: Packed, s: Sets, x: Scratch, w: np.ndarray, out: np.ndarray) -> None:
     """w . d for each output of each example, gold included."""
     done = 0
@@ -292,7 +292,7 @@ def margins(p: Packed, s: Sets, x: Scratch, w: np.ndarray, out: np.ndarray) -> N
         done += s.head[i, OUTPUTS]
 
 
-@jit(**BARE)
+@jit(quick=True, **BARE)
 def restore(
     p: Packed,
     t: Targets,

@@ -155,7 +155,7 @@ def _step(p: Packed, s: Sets, x: Scratch, caution: float, i: int, w: np.ndarray)
             clip_cells(p, i, w, x.new_cells[:count], x.limits)
 
 
-@jit(**BARE)
+@jit(quick=True, **BARE)
 def revisit(
     p: Packed, s: Sets, x: Scratch, caution: float, w: np.ndarray, order: np.ndarray
 ) -> None:
@@ -210,7 +210,7 @@ def _is_new(s: Sets, x: Scratch, i: int, violation: float, scale: float) -> bool
     return violation > best + 1e-14 * scale
 
 
-@jit(**BARE)
+@jit(quick=True, **BARE)
 def sweep(
     p: Packed,
     t: Targets,
@@ -265,7 +265,7 @@ def sweep(
     return len(order), DONE
 
 
-@jit(**BARE)
+@jit(quick=True, **BARE)
 def rebuild(p: Packed, s: Sets, x: Scratch, w: np.ndarray, examples: np.ndarray) -> None:
     """Adds these examples' sum of alpha d to w."""
     for position, i in enumerate(examples):

@@ -23,7 +23,7 @@ from maxmargin.smo.worker import Worker
 from structures.oracles.base import NEVER, Deadline
 
 _PIECE = 4096  # outputs that are copied out at a time, so that their indices take little room
-_LEAST_FREE = 1 << 16  # numbers in a pool
+_LEAST_FREE = 1 << 13  # numbers in a pool
 _RESERVE = 1 << 23  # more numbers, for a pool to grow into. They take no memory until written.
 
 

@@ -21,6 +21,8 @@ from numba.core.types.misc import Omitted
 from structures._support import _plain
 from structures._support._linking import lean
 from structures._support._loop_cache import LoopCache
+from structures._support._lowering import Compiler
+from structures._support.collector import no_collection
 
 _LEAST_SECONDS, _SECONDS_PER_BYTE = 0.3, 4e-4  # to compile, by the size of the bytecode
 _PATIENCE = 1 / 3  # the share of that time for which one process runs a loop plainly
@@ -39,10 +41,12 @@ def compiles_at_once() -> bool:
 class Dispatcher(CPUDispatcher):
     """What `jit` makes of a function."""
 
-    def __init__(self, function: Any, options: dict[str, Any], wraps: bool) -> None:
-        self._callee = CPUDispatcher(function, {}, options | _UNWRAPPED)
-        super().__init__(function, {}, options | {"no_cpython_wrapper": False})
-        self.wraps = wraps
+    _dearest = 0.0  # the cost of the largest loop that this process has compiled
+
+    def __init__(self, function: Any, options: dict[str, Any], wraps: bool, quick: bool) -> None:
+        self._callee = CPUDispatcher(function, {}, options | _UNWRAPPED, Compiler)
+        super().__init__(function, {}, options | {"no_cpython_wrapper": False}, Compiler)
+        self.wraps, self._quick = wraps, quick
         self.plain_seconds = 0.0
         self._cache = LoopCache(function)
         self._missing: set[tuple[Any, ...]] = set()
@@ -60,11 +64,12 @@ class Dispatcher(CPUDispatcher):
         return CPUDispatcher._rebuild(**state)
 
     def compile(self, signature: Any) -> Any:
-        with _plain.uncharged(), global_compiler_lock:
+        with _plain.uncharged(), global_compiler_lock, no_collection():
             if self._cache.holds(signature, self.targetctx):
                 return super().compile(signature)
+            Dispatcher._dearest = max(Dispatcher._dearest, self._cost)
             self.targetctx.refresh()
-            with lean(self.targetctx.codegen()):
+            with lean(self.targetctx.codegen(), self._quick):
                 entry = super().compile(signature)
             # What it calls was not built, and so has yet to be told where Python is.
             for result in self.overloads.values():
@@ -94,12 +99,21 @@ class Dispatcher(CPUDispatcher):
         _announce()
         return True
 
-    @cached_property
+    @property
     def _allowance(self) -> float:
+        # A problem that was worth a loop of about this size will very likely be worth this one.
+        patience = _PATIENCE / 10 if self._cost < 2 * Dispatcher._dearest else _PATIENCE
+        return min(patience * self._cost, self._cost - self._earlier_seconds)
+
+    @cached_property
+    def _cost(self) -> float:
+        return _LEAST_SECONDS + _SECONDS_PER_BYTE * _plain.size_of(self)
+
+    @cached_property
+    def _earlier_seconds(self) -> float:
         """Earlier processes count too, so that a script that is run daily ends up compiled."""
-        cost = _LEAST_SECONDS + _SECONDS_PER_BYTE * _plain.size_of(self)
         atexit.register(self._note_plain_seconds)
-        return min(_PATIENCE * cost, cost - self._cache.plain_seconds())
+        return self._cache.plain_seconds()
 
     def _note_plain_seconds(self) -> None:
         if self.plain_seconds > _LOADING and not self.overloads:

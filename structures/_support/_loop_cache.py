@@ -25,7 +25,14 @@ from numba.core.extending import _Intrinsic
 from numba.core.runtime import rtsys
 
 _DIGEST_BYTES = 32
-_MARKS = ("jit", "overload", "intrinsic", "register_jitable", "lower_getattr_generic")
+_MARKS = [
+    "jit",
+    "overload",
+    "intrinsic",
+    "register_jitable",
+    "lower_builtin",
+    "lower_getattr_generic",
+]
 _digests: dict[str, bytes] = {}
 
 

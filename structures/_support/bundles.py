@@ -4,6 +4,7 @@ Numba passes a tuple as all the words of all its arrays, which for a solver's st
 every call. Most of the time spent compiling such a loop goes on moving them about.
 """
 
+from functools import cache, partial
 from typing import Any, TypeVar
 
 from llvmlite import ir
@@ -60,27 +61,44 @@ class _Fields(AttributeTemplate):
 
 @lower_getattr_generic(_Bundle)
 def _field(context: Any, builder: Any, kind: _Bundle, address: Any, name: str) -> Any:
-    def load(pointer: Any, held: Any) -> Any:
+    def load(held: Any, offset: int) -> Any:
+        # By the byte, since the name of the whole type would fill most of the code's text.
         if isinstance(held, ir.Aggregate):
             value = held(ir.Undefined)
             for k, member in enumerate(held.elements):
-                inner = cgutils.gep_inbounds(builder, pointer, 0, k)
-                value = builder.insert_value(value, load(inner, member), k)
+                value = builder.insert_value(value, load(member, offset + start(held, k)), k)
             return value
+        place = builder.gep(address, [cgutils.intp_t(offset)], inbounds=True)
+        word = builder.load(place, typ=held)
         # Or else each store to an array would make LLVM read its address again.
-        word = builder.load(pointer)
         word.set_metadata("invariant.load", builder.module.add_metadata([]))
         return word
 
-    place = kind.fields.fields.index(name)
-    whole = builder.bitcast(address, context.get_value_type(kind.fields).as_pointer())
-    field = kind.fields[place]
-    value = load(cgutils.gep_inbounds(builder, whole, 0, place), context.get_value_type(field))
+    def start(held: Any, k: int) -> int:
+        return _starts(held, context.target_data)[k]
+
+    k = kind.fields.fields.index(name)
+    field, whole = kind.fields[k], context.get_value_type(kind.fields)
+    value = load(context.get_value_type(field), start(whole, k))
     return imputils.impl_ret_borrowed(context, builder, field, value)
+
+
+@cache
+def _starts(held: Any, layout: Any) -> list[int]:
+    """Where each member of a struct or an array starts, in bytes."""
+    starts, end = [], 0
+    for member in held.elements:
+        starts.append(end + -end % member.get_abi_alignment(layout))
+        end = starts[-1] + member.get_abi_size(layout)
+    return starts
 
 
 @unbox(_Bundle)
 def _unbox(kind: _Bundle, value: Any, c: Any) -> Any:
+    if not c.context.enable_nrt:
+        whole = cgutils.alloca_once(c.builder, c.context.get_value_type(kind.fields))
+        if _borrowed(kind.fields, value, whole, c):
+            return NativeValue(_hidden(c.builder, c.builder.bitcast(whole, cgutils.voidptr_t)))
     native = c.unbox(kind.fields, value)
     address = c.builder.bitcast(
         cgutils.alloca_once_value(c.builder, native.value), cgutils.voidptr_t
@@ -93,6 +111,17 @@ def _unbox(kind: _Bundle, value: Any, c: Any) -> Any:
             c.context.nrt.decref(c.builder, kind.fields, native.value)
 
     return NativeValue(_hidden(c.builder, address), native.is_error, release)
+
+
+def _borrowed(kind: Any, value: Any, place: Any, c: Any) -> bool:
+    """Unpacks tuples of arrays in a tenth of Numba's code. The dispatcher has checked the types."""
+    if isinstance(kind, types.Array):
+        c.pyapi.numba_array_adaptor(value, c.builder.bitcast(place, cgutils.voidptr_t))
+        return True
+    item, slot = c.pyapi.tuple_getitem, partial(cgutils.gep_inbounds, c.builder, place, 0)
+    return isinstance(kind, types.containers.BaseTuple) and all(
+        _borrowed(member, item(value, k), slot(k), c) for k, member in enumerate(kind)
+    )
 
 
 def _hidden(builder: Any, address: Any) -> Any:

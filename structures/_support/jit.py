@@ -28,14 +28,21 @@ _DEFAULTS = {
 }
 
 
-def jit(function: Callable[..., Any] | None = None, *, wraps: bool = False, **options: Any) -> Any:
+def jit(
+    function: Callable[..., Any] | None = None,
+    *,
+    wraps: bool = False,
+    quick: bool = False,
+    **options: Any,
+) -> Any:
     """`numba.njit` with this project's defaults. Use it bare or with Numba's options.
 
     The loop runs as plain Python until compiling pays. There an integer that overflows sends it
-    to the compiler, unless it `wraps` on purpose, as a hash does.
+    to the compiler, unless it `wraps` on purpose, as a hash does. A `quick` one gets half of LLVM's
+    time, which is for loops that are measured to run as fast with it.
     """
     if function is None:
-        return partial(jit, wraps=wraps, **options)
+        return partial(jit, wraps=wraps, quick=quick, **options)
     if numba.config.DISABLE_JIT:
         return np.errstate(over="ignore")(function) if wraps else function
-    return Dispatcher(function, _DEFAULTS | options, wraps)
+    return Dispatcher(function, _DEFAULTS | options, wraps, quick)

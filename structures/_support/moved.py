@@ -11,7 +11,7 @@ from types import ModuleType
 from typing import Any
 
 MODULES = {
-    "maxmargin._collector": "maxmargin._support.collector",
+    "maxmargin._collector": "structures._support.collector",
     "maxmargin._demo": "maxmargin.cli._tour",
     "maxmargin._params": "maxmargin._support.params",
     "maxmargin._threads": "maxmargin._support.threads",

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from itertools import chain, islice
 from typing import Any
 
-from maxmargin._support.collector import no_collection
 from maxmargin.io.checks import check_tags
 from maxmargin.io.choices import Choice
 from maxmargin.io.dataset import Dataset
@@ -16,6 +15,7 @@ from maxmargin.io.sentences import roles as _roles
 from maxmargin.io.sentences.grid import Grid, Sentence, read_grid
 from maxmargin.io.sentences.lines import column_splitter, sample_rows, sentence_blocks
 from maxmargin.io.sentences.notations import as_tags, notation_of
+from structures._support.collector import no_collection
 from structures.text import Source, Text, fields, shown
 
 _PREDICTED = "predicted"

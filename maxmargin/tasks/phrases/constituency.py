@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 
-from maxmargin._support.collector import no_collection
 from maxmargin.metrics import bracket_scores
 from maxmargin.metrics.trees import brackets
 from maxmargin.problem.blocks import Block
@@ -20,6 +19,7 @@ from maxmargin.tasks.base import Task
 from maxmargin.tasks.partial import Known, Partial
 from maxmargin.tasks.phrases._span_features import SpanFeatures, Text
 from structures._support.arguments import whole_number
+from structures._support.collector import no_collection
 from structures._support.names import LazyNames
 from structures.catalog.phrases.grammar_decoder import GrammarDecoder, TiedGrammar
 from structures.catalog.phrases.span_decoder import Chains, SpanDecoder

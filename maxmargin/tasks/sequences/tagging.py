@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from maxmargin._support.collector import no_collection
 from maxmargin.features.tokens import Tokens, fit_tokens, read_tokens, sentence_lengths
 from maxmargin.problem.blocks import Block, starts
 from maxmargin.problem.inputs import Inputs
@@ -18,6 +17,7 @@ from maxmargin.tasks.base import Task
 from maxmargin.tasks.partial import Known, Partial, mark_open_lists
 from maxmargin.tasks.sequences import _schemes
 from maxmargin.tasks.token_labels import label_ids, pooled_labeller, sorted_labels
+from structures._support.collector import no_collection
 from structures.catalog.sequences.chain import Chain, ChainDecoder
 from structures.errors import InvalidOutput
 

@@ -93,7 +93,7 @@ def _pruned_step(
     return True
 
 
-@jit
+@jit(quick=True)
 def viterbi(
     table: np.ndarray,
     ints: np.ndarray,

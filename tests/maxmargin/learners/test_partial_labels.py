@@ -165,7 +165,10 @@ def test_completions_keep_a_tasks_rules_and_fit_an_image():
 
 
 @pytest.mark.slow
-def test_a_linear_kernel_and_a_loss_function_give_the_same_rounds():
+def test_a_linear_kernel_and_a_loss_function_give_the_same_rounds(monkeypatch):
+    # The opening passes break ties by rounding, and so may lead to different local optima.
+    monkeypatch.setattr("maxmargin.training.latent._OPENING", 0)
+
     def wrong_tokens(x, z):
         return (1 - z) * (np.arange(len(z)) < 3 * len(x)), 0
 

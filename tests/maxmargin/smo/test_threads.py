@@ -9,11 +9,11 @@ from scipy import sparse
 from sklearn.svm import LinearSVC
 
 from maxmargin import StructuredSVM
-from maxmargin._support.collector import no_collection
 from maxmargin.smo.engine import LocalEngine
 from maxmargin.smo.solver import Settings, solve
 from maxmargin.smo.working_sets import never
 from maxmargin.tasks import Multiclass, Tagging
+from structures._support.collector import no_collection
 from tests.small import Listed, assignment, examples, points, tagged
 
 OUTPUTS = points(assignment(3))

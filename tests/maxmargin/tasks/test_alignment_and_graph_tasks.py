@@ -108,7 +108,8 @@ def test_graph_labeling_has_the_stated_objective(kind, tmp_path):
         StructuredSVM(GraphLabeling(), C=0.1, solver=solver, tol=1e-6).fit(X, Y).primal_
         for solver in ("smo", "compact")
     ]
-    assert relaxed[0] == pytest.approx(relaxed[1], rel=1e-5) and relaxed[0] >= model.dual_
+    assert relaxed[0] == pytest.approx(relaxed[1], rel=1e-5)
+    assert relaxed[0] >= model.dual_ * (1 - 1e-14)  # Where the relaxation is tight, they are equal.
 
 
 @pytest.mark.slow

@@ -28,6 +28,7 @@ pytestmark = pytest.mark.skipif(numba.config.DISABLE_JIT, reason="it is about co
 def empty_cache(monkeypatch, tmp_path):
     monkeypatch.setenv("MAXMARGIN_JIT", "auto")
     monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path / "cache"))
+    monkeypatch.setattr(_dispatcher.Dispatcher, "_dearest", 0.0)
     _dispatcher._announce.cache_clear()
 
 
@@ -41,6 +42,13 @@ def count(counts, times):
         for k in range(len(counts)):
             _bump(counts, k)
     return counts[0], counts[0] > 0
+
+
+def test_after_one_loop_is_compiled_the_like_of_it_wait_less():
+    first, second = jit(count), jit(count)
+    before = second._allowance
+    first(np.zeros(3, np.int64), 10**7)
+    assert first.signatures and second._allowance == pytest.approx(before / 10)
 
 
 def test_a_small_call_is_not_compiled_and_returns_what_a_compiled_one_does(caplog):
