@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable
 
 import numpy as np
+from scipy import sparse
 from sklearn.datasets import load_digits
 
 from maxmargin.learners.svm import SOLVERS, StructuredSVM
@@ -26,8 +27,10 @@ def all_different(length: int, n_digits: int = 10) -> Polytope:
 
 def reading(length: int, n_digits: int = 10) -> Task:
     """Each digit has weights of its own for the pixels at the position."""
-    eye = np.eye(n_digits)
-    return Task(all_different(length, n_digits), lambda images: np.kron(images, eye))
+    eye = sparse.eye_array(n_digits)
+    return Task(
+        all_different(length, n_digits), lambda images: sparse.kron(images, eye, format="csr")
+    )
 
 
 def deal_rows(
@@ -62,15 +65,16 @@ def run(say: Callable[[str], None] = print) -> dict[str, object]:
         say(f"    {solver:<14}{model.dual_:>11.6f}{model.primal_:>11.6f}{model.gap_:>10.0e}")
         optima[solver] = model.primal_
 
-    X, Y = deal_rows(*train, n_rows=200, length=8, seed=1)
-    X_test, Y_test = deal_rows(*test, n_rows=300, length=8, seed=2)
+    # Few enough that a first run compiles nothing.
+    X, Y = deal_rows(*train, n_rows=20, length=8, seed=1)
+    X_test, Y_test = deal_rows(*test, n_rows=100, length=8, seed=2)
     start = time.perf_counter()
-    model = StructuredSVM(reading(8), C=0.1).fit(X, np.eye(10)[Y])
-    alone = StructuredSVM(Multiclass(bias=False), C=0.1).fit(np.concatenate(X), Y.ravel())
+    model = StructuredSVM(reading(8), C=0.1, tol=0.01).fit(X, np.eye(10)[Y])
     say(
         f"\n2. Trained on {len(X)} rows in {time.perf_counter() - start:.1f} s: the optimum is "
         f"proved to lie in [{model.dual_:.3f}, {model.primal_:.3f}]\n"
     )
+    alone = StructuredSVM(Multiclass(bias=False), C=0.1, tol=0.01).fit(np.concatenate(X), Y.ravel())
     readings = {
         "digit by digit": np.reshape(alone.predict(np.concatenate(X_test)), Y_test.shape),
         "all different": np.argmax(model.predict(X_test), axis=2),

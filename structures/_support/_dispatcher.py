@@ -8,6 +8,7 @@ Numba asks only when it holds no code for the arguments, so a compiled loop pays
 import atexit
 import logging
 import os
+import timeit
 from collections.abc import Callable
 from functools import cache, cached_property, partial
 from typing import Any
@@ -24,8 +25,9 @@ from structures._support._loop_cache import LoopCache
 from structures._support._lowering import Compiler
 from structures._support.collector import no_collection
 
-_LEAST_SECONDS, _SECONDS_PER_BYTE = 0.3, 4e-4  # to compile, by the size of the bytecode
-_PATIENCE = 1 / 3  # the share of that time for which one process runs a loop plainly
+_LEAST_SECONDS, _SECONDS_PER_BYTE = 0.15, 2e-4  # to compile, by the size of the bytecode
+_STEP_SECONDS = 3e-7  # for `a[0] += 1`, on the machine where those were measured
+_PATIENCE = 2 / 3  # the share of that time for which one process runs a loop plainly
 _LOADING = 0.2  # Seconds of plain Python that loading from the cache would not have beaten.
 _UNWRAPPED = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 
@@ -107,7 +109,7 @@ class Dispatcher(CPUDispatcher):
 
     @cached_property
     def _cost(self) -> float:
-        return _LEAST_SECONDS + _SECONDS_PER_BYTE * _plain.size_of(self)
+        return _slowness() * (_LEAST_SECONDS + _SECONDS_PER_BYTE * _plain.size_of(self))
 
     @cached_property
     def _earlier_seconds(self) -> float:
@@ -136,6 +138,13 @@ class Dispatcher(CPUDispatcher):
         if signature not in self.overloads:
             _announce()
         return super()._compile_for_args(*args)(*args)
+
+
+@cache
+def _slowness() -> float:
+    """The compiler is mostly Python, so it is slow on a machine where plain loops are."""
+    step = timeit.Timer("a[0] += 1", "import numpy; a = numpy.zeros(1)")
+    return min(step.repeat(3, 1000)) / 1000 / _STEP_SECONDS
 
 
 @cache
