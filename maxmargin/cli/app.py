@@ -1,5 +1,6 @@
 """The list of commands, and the one place where errors and warnings become messages."""
 
+import atexit
 import contextlib
 import gc
 import io
@@ -50,6 +51,8 @@ def main(arguments: Sequence[Any] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         # Predictions are UTF-8 whatever the locale, so that they always read back.
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+    if arguments is None:  # The process is ours, and need not sort its garbage on the way out.
+        atexit.register(gc.freeze)
     words = [str(word) for word in (sys.argv[1:] if arguments is None else arguments)]
     spelt_out: Any = SpeltOut(sys.stderr)
     with warnings.catch_warnings(), _rare_collection(), contextlib.redirect_stderr(spelt_out):

@@ -26,7 +26,7 @@ from structures._support._lowering import Compiler
 from structures._support.collector import no_collection
 
 _LEAST_SECONDS, _SECONDS_PER_BYTE = 0.15, 2e-4  # to compile, by the size of the bytecode
-_STEP_SECONDS = 3e-7  # for `a[0] += 1`, on the machine where those were measured
+_STEP_SECONDS = 1.6e-7  # for `a[0] += 1`, on the machine where those were measured
 _PATIENCE = 2 / 3  # the share of that time for which one process runs a loop plainly
 _LOADING = 0.2  # Seconds of plain Python that loading from the cache would not have beaten.
 _UNWRAPPED = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
@@ -144,7 +144,7 @@ class Dispatcher(CPUDispatcher):
 def _slowness() -> float:
     """The compiler is mostly Python, so it is slow on a machine where plain loops are."""
     step = timeit.Timer("a[0] += 1", "import numpy; a = numpy.zeros(1)")
-    return min(step.repeat(3, 1000)) / 1000 / _STEP_SECONDS
+    return max(1.0, min(step.repeat(3, 1000)) / 1000 / _STEP_SECONDS)
 
 
 @cache

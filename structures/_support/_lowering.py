@@ -46,6 +46,8 @@ class _Lower(Lower):
             if (address := self._address(expr.value, index)) is not None:
                 entry = self.context.unpack_value(self.builder, kind.dtype, address)
                 return self.context.cast(self.builder, entry, kind.dtype, result)
+            if index and self.typeof(index.name) == types.slice2_type and _is_flat(kind, result):
+                return self._piece(expr.value, self.loadvar(index.name))
         elif expr.op == "call" and self._is_length_of_array(expr):
             return self._member(expr.args[0], "shape", 0)
         return super().lower_expr(result, expr)
@@ -91,11 +93,33 @@ class _Lower(Lower):
             place = value if axis is given else builder.extract_value(value, k)
             place = self.context.cast(builder, place, axis, types.intp)
             size = self._member(array, "shape", k) if axis.signed or k else None
-            if axis.signed:
-                from_end = builder.icmp_signed("<", place, place.type(0))
-                place = builder.select(from_end, builder.add(place, size), place)
+            place = self._from_start(place, size) if axis.signed else place
             offset = builder.add(builder.mul(offset, size), place) if k else place
         return builder.gep(self._member(array, "data"), [offset])
+
+    def _piece(self, array: Any, bounds: Any) -> Any:
+        """`array[start:stop]`, without a branch."""
+        kind, builder = self.typeof(array.name), self.builder
+        size = self._member(array, "shape", 0)
+
+        def within(place: Any, least: Any) -> Any:
+            place = self._from_start(place, size)
+            place = builder.select(builder.icmp_signed("<", place, size), place, size)
+            return builder.select(builder.icmp_signed(">", place, least), place, least)
+
+        start = within(builder.extract_value(bounds, 0), size.type(0))
+        length = builder.sub(within(builder.extract_value(bounds, 1), start), start)
+        data = builder.gep(self._member(array, "data"), [start])
+        view, place = self.loadvar(array.name), self._places(array)
+        view = builder.insert_value(view, data, place("data"))
+        view = builder.insert_value(view, length, place("nitems"))
+        view = builder.insert_value(view, length, [place("shape"), 0])
+        self.incref(kind, view)
+        return view
+
+    def _from_start(self, place: Any, size: Any) -> Any:
+        from_end = self.builder.icmp_signed("<", place, place.type(0))
+        return self.builder.select(from_end, self.builder.add(place, size), place)
 
     def _is_length_of_array(self, call: Any) -> bool:
         return (
@@ -106,5 +130,12 @@ class _Lower(Lower):
         )
 
     def _member(self, array: Any, name: str, *within: int) -> Any:
-        place = self.context.data_model_manager[self.typeof(array.name)].get_field_position(name)
-        return self.builder.extract_value(self.loadvar(array.name), [place, *within])
+        path = [self._places(array)(name), *within]
+        return self.builder.extract_value(self.loadvar(array.name), path)
+
+    def _places(self, array: Any) -> Any:
+        return self.context.data_model_manager[self.typeof(array.name)].get_field_position
+
+
+def _is_flat(kind: Any, result: Any) -> bool:
+    return type(kind) is types.Array and (kind.ndim, kind.layout) == (1, "C") and result == kind

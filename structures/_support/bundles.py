@@ -21,6 +21,7 @@ from numba.extending import (
 )
 
 T = TypeVar("T", bound=type)
+_LENGTH, _DATA, _SHAPE = 2, 4, 5  # places in Numba's description of an array
 
 
 def bundle(named_tuple: T) -> T:
@@ -79,8 +80,18 @@ def _field(context: Any, builder: Any, kind: _Bundle, address: Any, name: str) -
 
     k = kind.fields.fields.index(name)
     field, whole = kind.fields[k], context.get_value_type(kind.fields)
-    value = load(context.get_value_type(field), start(whole, k))
-    return imputils.impl_ret_borrowed(context, builder, field, value)
+    held, offset = context.get_value_type(field), start(whole, k)
+    if context.enable_nrt or not (
+        isinstance(field, types.Array) and (field.ndim, field.layout) == (1, "C")
+    ):
+        return imputils.impl_ret_borrowed(context, builder, field, load(held, offset))
+    # Nobody counts references, so two of its seven words are all that must be read.
+    width = context.get_abi_sizeof(context.get_data_type(field.dtype))
+    value = held([None, None, 0, width, None, None, [width]])
+    length, data = (load(held.elements[j], offset + start(held, j)) for j in (_LENGTH, _DATA))
+    for word, place in ((length, _LENGTH), (data, _DATA), (length, [_SHAPE, 0])):
+        value = builder.insert_value(value, word, place)
+    return value
 
 
 @cache

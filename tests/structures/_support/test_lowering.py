@@ -1,5 +1,8 @@
 """The compiler's short cuts, against NumPy's own indexing."""
 
+import sys
+from itertools import product
+
 import numba
 import numpy as np
 import pytest
@@ -41,6 +44,15 @@ def test_entries_are_read_and_written_where_numpy_has_them(kind, index, order, o
     loop = jit(shuffle, **options)
     assert loop(*ours, places) == shuffle(*numpys, places) and loop.signatures
     assert all(map(np.array_equal, ours, numpys))
+
+
+def test_slices_hold_what_numpys_do():
+    loop, array = jit(lambda a, i, j: (a[i:j], a[i:], a[:j], a[1:-1])), np.arange(4.0)
+    for i, j in product(range(-6, 7), repeat=2):
+        assert all(map(np.array_equal, loop(array, i, j), loop.py_func(array, i, j)))
+    kept, references = loop(np.arange(4.0), 1, 3)[0], sys.getrefcount(array)
+    loop(array, 1, 3)
+    assert kept.tolist() == [1, 2] and sys.getrefcount(array) == references
 
 
 def test_bounds_are_still_checked_when_asked():
