@@ -27,7 +27,7 @@ from structures._support.jit import BARE, INNER, at, jit
 
 INT_AT, REAL_AT, OUTPUTS, CELLS, ENTRIES, INT_ROOM, REAL_ROOM = range(7)  # columns of `Sets.head`
 GAP, LOSS, MARGIN, FRACTIONAL = range(4)  # columns of `Sets.seen`
-_MAX_IDLE = 4  # oracle passes that an output stays without alpha
+_MAX_IDLE = 2  # oracle passes that an output stays without alpha
 
 
 @bundle

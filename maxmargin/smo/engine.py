@@ -16,6 +16,7 @@ from maxmargin.smo.stopping import oracle_deadline
 FRICTION = 0.36  # one less the momentum, early in a run
 _THREADS_FRICTION = 0.42
 _MAX_ROUNDS = 12
+_LATE, _LATE_ROUNDS = 0.02, 3  # Below this gap, over the dual, the oracle finds little that is new.
 _NEAR = 0.3  # a gap, over the dual, below which steps within a pass add little to those after it
 _DEAR_CERTIFICATE = 1e8  # too much to pay again for digits that nobody asked for
 _QP_SHARE = 0.25  # of the cost of an oracle pass, for which a QP may replace the rounds
@@ -64,9 +65,9 @@ class Rounds(ABC):
     """The course of a pass, wherever the examples are.
 
     A pass asks the oracle once about each example, in random order. Rounds over the working sets
-    follow, more of them where the oracle is dear. Each round first extrapolates the alphas, as
-    Nesterov's method does, because plain pair steps crawl along directions in which examples
-    cancel. A round that lowers the dual is taken back, and the momentum starts again from zero.
+    follow, more of them late in a run and where the oracle is dear. Each round first extrapolates
+    the alphas, as Nesterov's method does, because plain pair steps crawl along directions in which
+    examples cancel. A round that lowers the dual is taken back, and the momentum starts from zero.
 
     Where the oracle is dear enough, one QP over the working sets replaces the rounds. Near the
     optimum, w then stands still during a pass, which makes each pass a certificate too, and the
@@ -109,7 +110,8 @@ class Rounds(ABC):
         if self._solve_at_once(stop):
             return
         most, enough = (3 * _MAX_ROUNDS, 0.1 * gap) if self._still else (_MAX_ROUNDS, 0.2 * gap)
-        for _ in range(int(np.clip(sweep_cost / max(round_cost, 1), 1, most))):
+        least = _LATE_ROUNDS if gap < _LATE * self._dual else 1
+        for _ in range(int(np.clip(sweep_cost / max(round_cost, 1), least, most))):
             if stop():
                 break
             self._effort += round_cost + 3e5

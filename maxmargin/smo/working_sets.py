@@ -24,6 +24,7 @@ from structures.oracles.base import NEVER, Deadline
 
 _PIECE = 4096  # outputs that are copied out at a time, so that their indices take little room
 _LEAST_FREE = 1 << 13  # numbers in a pool
+_SMALL = 1 << 17  # Up to this many, a pool doubles, since tidying it takes longer than filling it.
 _RESERVE = 1 << 23  # more numbers, for a pool to grow into. They take no memory until written.
 
 
@@ -238,7 +239,10 @@ class WorkingSets:
         # Any worker must be able to write the largest record, with one more output.
         largest = _record_loops.with_room(ints.max() + reals.max() + 2 * len(self.scratch.table))
         ends = np.array([_record_loops.with_room(each).sum() for each in (ints, reals)])
-        ends += np.maximum(ends // 5, _LEAST_FREE) + len(self.workers) * largest
+        ends += (
+            np.maximum(ends // 5, np.minimum(ends, _SMALL) + _LEAST_FREE)
+            + len(self.workers) * largest
+        )
         if ends[0] <= len(sets.ints) and ends[1] <= len(sets.reals):
             _record_loops.compact(sets, sets.head[:, INT_AT].argsort(), sets.ints, sets.reals)
             sets.used[2:] = ends

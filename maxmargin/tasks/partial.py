@@ -54,7 +54,10 @@ def mark_open_lists(Y: Sequence[Any]) -> Sequence[Any]:
     """Y with a `Partial` for each list of labels that holds None or a set."""
     if isinstance(Y, np.ndarray) and Y.dtype != object:
         return Y
-    if set(map(type, Y)) == {list} and _OPEN.isdisjoint(map(type, chain.from_iterable(Y))):
+    kinds = set(map(type, Y))
+    if kinds == {list} and _OPEN.isdisjoint(map(type, chain.from_iterable(Y))):
+        return Y
+    if kinds == {np.ndarray} and not any(y.dtype.hasobject for y in Y):
         return Y
     return [Partial(y) if has_open(y) else y for y in Y]
 
