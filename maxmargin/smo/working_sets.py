@@ -25,7 +25,7 @@ from structures.oracles.base import NEVER, Deadline
 _PIECE = 4096  # outputs that are copied out at a time, so that their indices take little room
 _LEAST_FREE = 1 << 13  # numbers in a pool
 _SMALL = 1 << 17  # Up to this many, a pool doubles, since tidying it takes longer than filling it.
-_RESERVE = 1 << 23  # more numbers, for a pool to grow into. They take no memory until written.
+_RESERVE = 1 << 23  # more to grow into, beside a large w. They take no memory until written.
 
 
 def never() -> bool:
@@ -247,7 +247,7 @@ class WorkingSets:
             _record_loops.compact(sets, sets.head[:, INT_AT].argsort(), sets.ints, sets.reals)
             sets.used[2:] = ends
         else:
-            n_ints, n_reals = np.minimum(8 * ends, 2 * ends + _RESERVE)
+            n_ints, n_reals = 2 * ends + min(_RESERVE, self.problem.inputs.n_weights)
             ints, reals = np.empty(n_ints, np.int32), np.empty(n_reals)
             # Copies, so that an interruption never leaves heads that point into the wrong pools.
             moved = sets._replace(head=sets.head.copy(), used=np.append(sets.used[:2], ends))

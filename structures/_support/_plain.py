@@ -4,7 +4,6 @@ Small arguments can mean long work, and NumPy's scalars are not quite Numba's. S
 copied first, and put back if the loop runs out of time, overflows an integer or raises.
 """
 
-import operator
 import threading
 import time
 from collections.abc import Iterator, Sequence
@@ -141,7 +140,7 @@ def _twin(value: Any) -> Any:
 
 def _global(value: Any, names: set[str]) -> Any:
     if value is np.uintp:  # It only marks an index, and takes longer than using one.
-        return operator.index
+        return int
     if isinstance(value, ModuleType):
         used = {name: vars(value)[name] for name in names & vars(value).keys()}
         if any(isinstance(member, Dispatcher) for member in used.values()):
