@@ -38,7 +38,7 @@ def note(run, seconds, tag, test):
     predicted, tagging = timed(tag, test[0])
     run.tagging_seconds = min(run.tagging_seconds or tagging, tagging)
     run.points.append(Point(seconds, None, 1 - span_scores(test[1], predicted)["f1"]))
-    run.megabytes = peak_megabytes()
+    run.megabytes = run.megabytes or peak_megabytes()  # that of one fit: the first and longest
 
 
 def ours(data, name, model, passes):
@@ -77,11 +77,11 @@ def crfsuite(data, name, algorithm, settings):
 
 def race(options):
     svm, crf = StructuredSVM(Tagging(), C=0.1), LogLinear(Tagging(), C=0.5)  # CRFsuite's c2 = 1
-    mine = apart(ours, options.data, "StructuredSVM", svm, (1, 2, 3, 4, 5, 6, 8, 12))
-    runs = [mine, apart(ours, options.data, "LogLinear", crf, (1, 2, 3, 5))]
+    mine = apart(ours, options.data, "StructuredSVM", svm, (1000, 12, 8, 6, 5, 4, 3, 2, 1))
+    runs = [mine, apart(ours, options.data, "LogLinear", crf, (5, 3, 2, 1))]
     # The perceptron's default of 100 passes takes far longer than 10, for no better F1.
     for peer in (
-        ("CRFsuite's perceptron", "ap", [{"max_iterations": n} for n in (3, 5, 10)]),
+        ("CRFsuite's perceptron", "ap", [{"max_iterations": n} for n in (10, 5, 3)]),
         ("CRFsuite's L-BFGS", "lbfgs", [{}]),
     ):
         runs.append(run := apart(crfsuite, options.data, *peer))

@@ -87,7 +87,7 @@ def ours(data, folds, chains):
     model = StructuredSVM((Tagging if chains else Multiclass)(bias=False), C=C, tol=1e-5)
     model.set_params(max_iter=2).fit(X, Y)
     fits = []
-    for passes in (1, 2, 3, 4, *range(6, 20), *range(20, 32, 2), 36):
+    for passes in (1, 2, 3, 4, *range(6, 26), 28, 32, 36):
         fits.append((typical(model.set_params(max_iter=passes).fit, X, Y), model.coef_))
     megabytes = peak_megabytes()
     referee = Referee(train, test) if chains else referee_of_letters(train, test)

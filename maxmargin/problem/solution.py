@@ -104,8 +104,8 @@ class Support(Saveable):
 
     def is_relaxed(self, decoder: Callable[[int], Decoder], seen: bool = False) -> bool:
         """Whether an output is a fractional point. `seen` says that a pass met a fraction."""
-        whole = np.rint(self.values, dtype=np.float32)  # Too large a number is only suspected.
-        odd = np.flatnonzero(self.values != whole)
+        pieces = np.array_split(self.values, 16)  # A copy of all would set the fit's peak memory.
+        odd = np.flatnonzero(np.concatenate([piece != np.rint(piece) for piece in pieces]))
         suspects = np.unique(np.searchsorted(self.cells.start, odd, "right") - 1).tolist()
         found = (decoder(self.example[k]).is_fractional(*self.difference(k)) for k in suspects)
         return (seen and decoder(0).lists_cells) or any(found)

@@ -21,7 +21,7 @@ from numba.core.types.misc import Omitted
 
 from structures._support import _plain
 from structures._support._linking import lean
-from structures._support._loop_cache import LoopCache
+from structures._support._loop_cache import LoopCache, start_runtime
 from structures._support._lowering import Compiler
 from structures._support.collector import no_collection
 
@@ -70,6 +70,7 @@ class Dispatcher(CPUDispatcher):
             if self._cache.holds(signature, self.targetctx):
                 return super().compile(signature)
             Dispatcher._dearest = max(Dispatcher._dearest, self._cost)
+            start_runtime(self.targetctx)
             self.targetctx.refresh()
             with lean(self.targetctx.codegen(), self._quick):
                 entry = super().compile(signature)

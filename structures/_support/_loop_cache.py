@@ -22,7 +22,7 @@ from numba.core import caching, serialize
 from numba.core.compiler import CompileResult
 from numba.core.dispatcher import Dispatcher
 from numba.core.extending import _Intrinsic
-from numba.core.runtime import rtsys
+from numba.core.runtime import nrtdynmod, rtsys
 
 _DIGEST_BYTES = 32
 _MARKS = [
@@ -53,7 +53,7 @@ class LoopCache(caching.NullCache):
             parts = pickle.loads(data)
         except (AttributeError, ImportError):  # An argument's class has moved.
             return None
-        rtsys.initialize(context)  # Numba would import all its typing rules, only to load code.
+        start_runtime(context)  # Numba would import all its typing rules, only to load code.
         _log("loaded", self._function)
         return CompileResult._rebuild(context, *parts)
 
@@ -124,6 +124,30 @@ class LoopCache(caching.NullCache):
         except OSError:
             with suppress(OSError):
                 part.unlink()
+
+
+def start_runtime(context: Any) -> None:
+    """Numba compiles its own helpers in each process, and so draws 25 MB of LLVM into memory."""
+    if rtsys._init:
+        return
+    cache, compile_helpers = LoopCache(start_runtime), nrtdynmod.compile_nrt_functions
+    name = cache._name((numba.config.DEBUG_NRT,), context)
+
+    def cached(context: Any) -> Any:
+        if data := cache._read(name):
+            return context.codegen().unserialize_library(pickle.loads(data))
+        module, library = nrtdynmod.create_nrt_module(context)
+        library.enable_object_caching()
+        library.add_ir_module(module)
+        library.finalize()
+        cache._write(name, pickle.dumps(library.serialize_using_object_code()))
+        return library
+
+    nrtdynmod.compile_nrt_functions = cached
+    try:
+        rtsys.initialize(context)
+    finally:
+        nrtdynmod.compile_nrt_functions = compile_helpers
 
 
 def _log(done: str, function: Any) -> None:

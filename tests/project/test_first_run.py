@@ -75,6 +75,21 @@ print([f"{loop.__module__}.{loop.__name__}" for loop in loops if loop not in _pl
 
 
 @pytest.mark.slow
+def test_numbas_helpers_are_cached_and_still_serve_other_code(tmp_path):
+    code = """
+import os, numba, numpy as np
+from numba.core.runtime import nrtdynmod
+from maxmargin.features.vocabulary import Vocabulary
+os.environ["MAXMARGIN_JIT"] = "always"
+make = nrtdynmod.create_nrt_module
+nrtdynmod.create_nrt_module = lambda context: print("made") or make(context)
+print(*Vocabulary().add(list("aba")), numba.njit(lambda n: np.arange(n)[1:].sum())(5))
+"""
+    first, second = (run(code, tmp_path).stdout.decode().split() for _ in range(2))
+    assert first[0] == "made" and first[1:] == second == ["0", "1", "0", "10"]
+
+
+@pytest.mark.slow
 def test_a_fit_that_stops_early_warns_without_importing_scikit_learn(tmp_path):
     code = """
 import sys, warnings

@@ -14,6 +14,7 @@ from typing import NamedTuple
 import numba
 import numpy as np
 import pytest
+from numba.core.registry import cpu_target
 
 from structures._support import _dispatcher, _plain, clock
 from structures._support.bundles import bundle
@@ -26,6 +27,7 @@ pytestmark = pytest.mark.skipif(numba.config.DISABLE_JIT, reason="it is about co
 
 @pytest.fixture(autouse=True)
 def empty_cache(monkeypatch, tmp_path):
+    _dispatcher.start_runtime(cpu_target.target_context)  # Its file is not one of those counted.
     monkeypatch.setenv("MAXMARGIN_JIT", "auto")
     monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path / "cache"))
     monkeypatch.setattr(_dispatcher.Dispatcher, "_dearest", 0.0)
