@@ -41,7 +41,7 @@ def dealt(X, Y, n):
     return [(X[k::n], Y[k::n]) for k in range(n)]
 
 
-def knapsacks(n_examples=100, n_items=24, n_rows=4, n_features=8):
+def knapsacks(n_examples=100, n_items=30, n_rows=4, n_features=8):
     """Gold packs greedily by a noisy linear value. A `separate` sends every call to HiGHS."""
     random = np.random.default_rng(0)
     A = random.integers(1, 30, (n_rows, n_items))

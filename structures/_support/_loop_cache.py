@@ -172,7 +172,9 @@ def _makes_code(namespace: dict[str, Any]) -> bool:
     """Whether a module holds loops, gives functions a compiled form, or is `jit` itself."""
     if namespace.get("__name__", "").partition(".")[0] == "numba":
         return False
-    return any(name in namespace for name in _MARKS)
+    # `typing` has an `overload` too, and what else it holds depends on what has been imported.
+    homes = (getattr(namespace.get(name), "__module__", "") for name in _MARKS)
+    return any(home.startswith(("numba.", "structures.")) for home in homes)
 
 
 def _digest(namespace: dict[str, Any]) -> bytes:

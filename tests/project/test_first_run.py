@@ -75,6 +75,17 @@ print([f"{loop.__module__}.{loop.__name__}" for loop in loops if loop not in _pl
 
 
 @pytest.mark.slow
+def test_the_cache_does_not_depend_on_what_was_imported_first(tmp_path):
+    code = """
+from maxmargin.smo.loops import sweep
+from maxmargin.cli._rehearsal import all_loops
+print(sorted(loop._cache._stamp for loop in all_loops()))
+"""
+    alone, after = (run(first + code, tmp_path) for first in ("", "import typing_extensions"))
+    assert alone.stdout == after.stdout
+
+
+@pytest.mark.slow
 def test_numbas_helpers_are_cached_and_still_serve_other_code(tmp_path):
     code = """
 import os, numba, numpy as np
