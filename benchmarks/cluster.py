@@ -56,8 +56,8 @@ def knapsacks(n_examples=100, n_items=30, n_rows=4, n_features=8):
     return Polytope(*rows, separate=lambda z: None), X, Y
 
 
-def dear(n_seeds=3):
-    """Medians over seeds, which decide the number of passes as much as anything."""
+def dear(n_seeds=9):
+    """Means over seeds, which decide the number of passes as much as anything."""
     P, X, Y = knapsacks()
     model = StructuredSVM(P, C=0.1, relax=False).fit(X[:8], Y[:8])
     start = time.perf_counter()
@@ -77,8 +77,9 @@ def dear(n_seeds=3):
             for each in models
         ]
     for name, pairs in (("threads", threads), ("workers", workers)):
-        two, one = np.median(pairs, axis=0)
-        print(f"2 {name}: {two:.1f} s against {one:.1f} s for one: {one / two:.2f}x")
+        (two, one), ratios = np.mean(pairs, axis=0), [one / two for two, one in pairs]
+        print(f"2 {name}: {two:.1f} s against {one:.1f} s for one: {one / two:.2f}x", end="")
+        print(f" (single seeds from {min(ratios):.2f} to {max(ratios):.2f})")
 
 
 def cheap(data, folds="1"):
