@@ -249,7 +249,7 @@ def compact(s: Sets, order: np.ndarray, ints: np.ndarray, reals: np.ndarray) -> 
 
 
 @jit(forceinline=True, **INNER)
-def _fetch_alphas(s: Sets, examples: np.ndarray, position: int) -> None:
+def fetch_alphas(s: Sets, examples: np.ndarray, position: int) -> None:
     start = s.head[examples[min(position + 8, len(examples) - 1)], REAL_AT]
     for line in range(3):
         prefetch(s.reals, start + 8 * line)
@@ -260,26 +260,31 @@ def weighted_loss(s: Sets, examples: np.ndarray) -> float:
     """The sum of alpha times loss."""
     total = 0.0
     for position, i in enumerate(examples):
-        _fetch_alphas(s, examples, position)
+        fetch_alphas(s, examples, position)
         alpha, _, loss, _, _ = reals_of(s, i)
         for k in range(1, len(alpha)):
             total += alpha[k] * loss[k]
     return total
 
 
-@jit(quick=True, **BARE)
-def extrapolate(s: Sets, momentum: float, examples: np.ndarray) -> None:
-    """Carries the alphas on the way they went since the last call, and keeps them feasible."""
-    for position, i in enumerate(examples):
-        _fetch_alphas(s, examples, position)
-        alpha, before, _, _, _ = reals_of(s, i)
-        hard, total = s.budget[i] == np.inf, 0.0
-        for k in range(1 if hard else 0, len(alpha)):
-            alpha[k], before[k] = max(0.0, alpha[k] + momentum * (alpha[k] - before[k])), alpha[k]
-            total += alpha[k]
-        if not hard and total > 0.0:
-            for k in range(len(alpha)):
-                alpha[k] *= s.budget[i] / total
+@jit(forceinline=True, **INNER)
+def carry_on(s: Sets, i: int, momentum: float, held_back: np.ndarray) -> bool:
+    """Carries the alphas on the way they went since the last call, and keeps them feasible.
+
+    Returns whether that took any change, which is then in `held_back`.
+    """
+    alpha, before, _, _, _ = reals_of(s, i)
+    hard, total, clipped = s.budget[i] == np.inf, 0.0, False
+    for k in range(1 if hard else 0, len(alpha)):
+        free = alpha[k] + momentum * (alpha[k] - before[k])
+        alpha[k], before[k], held_back[k] = max(0.0, free), alpha[k], -free
+        total += alpha[k]
+        clipped |= free < 0.0
+    scale = s.budget[i] / total if not hard and total > 0.0 else 1.0
+    for k in range(1 if hard else 0, len(alpha)):
+        alpha[k] *= scale
+        held_back[k] += alpha[k]
+    return clipped
 
 
 @jit(quick=True, **BARE)

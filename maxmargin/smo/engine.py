@@ -145,8 +145,6 @@ class Rounds(ABC):
         most = 1 - self._friction + self._streak / 500
         momentum = min(self._streak / (self._streak + 3), most, 0.95)
         self._extrapolate(momentum)
-        if momentum:
-            self.refresh()
         gap, dual = improve(), self.dual()
         self._streak += 1
         if momentum and dual < self._dual:
@@ -180,7 +178,8 @@ class Rounds(ABC):
     def _revisit(self, again: bool) -> float: ...
 
     @abstractmethod
-    def _extrapolate(self, momentum: float) -> None: ...
+    def _extrapolate(self, momentum: float) -> None:
+        """Moves the alphas, and v with them."""
 
     @abstractmethod
     def _take_back(self) -> None: ...
@@ -203,6 +202,9 @@ class LocalEngine(Rounds):
         grams = [block.gram for block in problem.inputs.blocks if block.gram is not None]
         self._kernel, self._n_sites = bool(grams), sum(map(len, grams))
         self._oracle_is_free, self._extrapolating, self._step_cost = False, True, 0
+        entries = problem.inputs.feature_entries()[0].sum()
+        self._small = self._kernel or 8 * len(self.v) <= entries  # enough to keep a second v
+        self._before: np.ndarray | None = None  # v at the last extrapolation
 
     def advance(self, stop: Callable[[], bool]) -> float:
         if not self._oracle_is_free:
@@ -229,7 +231,14 @@ class LocalEngine(Rounds):
         return self.share.revisit(self.v, again)
 
     def _extrapolate(self, momentum: float) -> None:
-        self.sets.extrapolate(momentum)
+        before, self._before = self._before, self.v.copy() if self._small else None
+        if momentum and before is not None:  # Few alphas meet a bound, so this beats a rebuild.
+            self.v += momentum * (self.v - before)
+            self.sets.extrapolate(momentum, self.v)
+        else:
+            self.sets.extrapolate(momentum)
+            if momentum:
+                self.refresh()
 
     def _take_back(self) -> None:
         self.sets.take_back()

@@ -26,7 +26,9 @@ from maxmargin.smo._record_loops import (
     REAL_AT,
     Scratch,
     Sets,
+    carry_on,
     entries_of,
+    fetch_alphas,
     has_room,
     insert,
     ints_of,
@@ -272,3 +274,14 @@ def rebuild(p: Packed, s: Sets, x: Scratch, w: np.ndarray, examples: np.ndarray)
         _fetch_ahead(p, s, examples, position)
         if s.head[i, OUTPUTS] > 1:
             _combine(p, s, x, i, w, reals_of(s, i)[0])
+
+
+@jit(quick=True, **BARE)
+def extrapolate(
+    p: Packed, s: Sets, x: Scratch, momentum: float, w: np.ndarray, examples: np.ndarray
+) -> None:
+    """`carry_on` for each. Unless w is empty, it was carried on freely, and is held back too."""
+    for position, i in enumerate(examples):
+        fetch_alphas(s, examples, position)
+        if carry_on(s, i, momentum, x.moved) and len(w):
+            _combine(p, s, x, i, w, x.moved)

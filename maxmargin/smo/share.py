@@ -80,7 +80,7 @@ class Share:
         sets, asked = self.sets, self.sets.python_calls
         # A dear oracle has few passes, and one more for an output that was missed costs too much.
         resting = np.minimum(self._settled[sets.active], 9) - (4 if self.dear else 1)
-        chance = np.maximum(0.5**resting, _LEAST_CHANCE)
+        chance = np.maximum(np.exp2(-resting), _LEAST_CHANCE)
         order = shuffled(self._random, sets.active[self._random.random(len(chance)) < chance])
         if self._first:  # Any poor output will do to begin with.
             sets.allowance[:], self._first = 0.1 * np.diff(self.problem.gold.start), False

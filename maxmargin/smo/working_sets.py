@@ -137,9 +137,13 @@ class WorkingSets:
     def weighted_loss(self) -> float:
         return float(_record_loops.weighted_loss(self.sets, self.active))
 
-    def extrapolate(self, momentum: float) -> None:
-        """Moves the alphas on the way they went since the last call. w is then out of date."""
-        _record_loops.extrapolate(self.sets, momentum, self.active)
+    def extrapolate(self, momentum: float, w: np.ndarray | None = None) -> None:
+        """Moves the alphas on the way they went since the last call.
+
+        A w that was moved likewise is put right where they met a bound. Any other is out of date.
+        """
+        w = np.empty(0) if w is None else w
+        loops.extrapolate(self.packed, self.sets, self.scratch, momentum, w, self.active)
 
     def take_back(self) -> None:
         """Returns to the alphas before the last extrapolation."""
