@@ -57,7 +57,7 @@ class ThreadedSets(WorkingSets):
         elif self._copying or self.worker.dear:
             copies = [w.copy() for _ in range(n)]
             self._sweep(copies, order, stop, caution * n, update)
-            w[:] = sum(copies) / n
+            w += (sum(copies) / n - w) / caution
         else:
             for piece in np.array_split(order, _ASKING_PIECES):
                 self._sweep([w] * n, piece, stop, np.inf, update)

@@ -2,6 +2,7 @@
 
 import threading
 import time
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -104,6 +105,18 @@ def test_patience_is_shorter_under_a_time_limit(monkeypatch):
     assert verdicts(None, 29) == verdicts(20, 4) == (False, False)
     assert verdicts(None, 31) == verdicts(20, 6) == (True, False)
     assert verdicts(20, 25) == (True, True)
+
+
+def test_a_worker_without_a_heartbeat_is_dropped_for_good(monkeypatch):
+    watch = _watch.Watch()
+
+    def usable(now, *beats):
+        known = {f"w{k}": {"status": "running", "last_seen": t} for k, t in enumerate(beats)}
+        monkeypatch.setattr(_watch, "time", SimpleNamespace(monotonic=lambda: now))
+        return watch.usable(known)
+
+    assert usable(0, 0, 0) == usable(29, 29, 0) == ["w0", "w1"]
+    assert usable(31, 31, 0) == usable(32, 32, 32) == ["w0"]
 
 
 @pytest.mark.parametrize("trouble", ["paused", "stuck"])

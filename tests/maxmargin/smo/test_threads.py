@@ -13,6 +13,7 @@ from maxmargin.smo.engine import LocalEngine
 from maxmargin.smo.solver import Settings, solve
 from maxmargin.smo.working_sets import never
 from maxmargin.tasks import Multiclass, Tagging
+from maxmargin.tasks.encoding import make_problem
 from structures._support.collector import no_collection
 from tests.small import Listed, assignment, examples, points, tagged
 
@@ -122,3 +123,17 @@ def test_pauses_that_overlap_leave_the_collector_on(monkeypatch):
     left_on = is_enabled()
     gc.enable()
     assert left_on
+
+
+@pytest.mark.parametrize("n_threads", [1, 2])
+@pytest.mark.parametrize(
+    ("C", "noise", "bounds"), [(1, 1, None), (np.inf, 0.05, None), (1, 1, (0, 1))]
+)
+def test_an_extrapolated_w_is_still_the_sum_of_alpha_d(C, noise, bounds, n_threads):
+    problem = make_problem(Tagging(), *tagged(n=200, noise=noise), bounds=bounds)
+    engine = LocalEngine(problem, problem.budget(C), True, 0, n_threads)
+    assert engine._small
+    for _ in range(8):
+        engine.advance(never)
+        engine.sets.rebuild(rebuilt := np.empty(len(engine.v)))
+        assert engine.v == pytest.approx(rebuilt, abs=1e-10)
