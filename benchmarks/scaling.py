@@ -44,8 +44,8 @@ def measure(data, copies):
     per_pass = (time.process_time() - encoded) / PASSES
     megabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
     print(
-        f"{copies:2} x: {sum(map(len, X)):,} tokens, {len(model.coef_):,} weights, features "
-        f"{encoded - start:.1f} s, {per_pass:.2f} s a pass, {megabytes:.0f} MB",
+        f"{copies:2} x: {sum(map(len, X)):,} tokens, {problem.inputs.n_weights:,} weights, "
+        f"features {encoded - start:.1f} s, {per_pass:.2f} s a pass, {megabytes:.0f} MB",
         flush=True,
     )
 

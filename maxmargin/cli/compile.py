@@ -8,7 +8,7 @@ from maxmargin.cli.output import progress, report
 
 
 def compile(json: Json = False) -> None:
-    """Compile every loop ahead of time, so that no later run waits. It takes a few minutes.
+    """Compile every loop ahead of time, so that no later run waits. It takes a minute or two.
 
     The result is for this processor and this Python. NUMBA_CACHE_DIR says where it goes.
     """
