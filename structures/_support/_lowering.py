@@ -1,10 +1,11 @@
 """Numba's compiler, with short cuts for what loops mostly consist of.
 
 For each `a[i]` Numba copies the array's description to the stack, reads it back and leaves LLVM
-to tidy up. Writing, printing and parsing that is a third of the time to compile. The arithmetic
+to tidy up. Writing, printing and parsing that is much of the time to compile. The arithmetic
 here is the same, and whatever is not a plain case goes Numba's way.
 """
 
+from inspect import iscode
 from typing import Any
 
 from numba.core import cgutils, compiler, types, untyped_passes
@@ -12,18 +13,19 @@ from numba.core.compiler_machinery import register_pass
 from numba.core.lowering import Lower
 from numba.core.typed_passes import NativeLowering, NopythonRewrites
 
-# They serve code that allocates: comprehensions and expressions of whole arrays.
-_NOT_FOR_BARE_LOOPS = (untyped_passes.InlineClosureLikes, NopythonRewrites)
+# They serve inner functions and expressions of whole arrays, which most loops do without.
+_SELDOM_NEEDED = (untyped_passes.InlineClosureLikes, NopythonRewrites)
 
 
 class Compiler(compiler.CompilerBase):
     def define_pipelines(self) -> list[Any]:
         flags = self.state.flags
+        nests = any(map(iscode, self.state.func_id.code.co_consts))
         pipeline = compiler.DefaultPassBuilder.define_nopython_pipeline(self.state)
         pipeline.passes = [
             (_Lowering if stage is NativeLowering and not flags.debuginfo else stage, title)
             for stage, title in pipeline.passes
-            if flags.nrt or stage not in _NOT_FOR_BARE_LOOPS
+            if flags.nrt or nests or stage not in _SELDOM_NEEDED
         ]
         pipeline.finalize()
         return [pipeline]

@@ -55,6 +55,17 @@ def test_slices_hold_what_numpys_do():
     assert kept.tolist() == [1, 2] and sys.getrefcount(array) == references
 
 
+def test_a_bare_loop_may_hold_a_function():
+    @jit(**BARE)
+    def ends(array):
+        def entry(k):
+            return array[k]
+
+        return entry(0) + entry(-1)
+
+    assert ends(np.arange(2.0, 6)) == 7
+
+
 def test_bounds_are_still_checked_when_asked():
     with pytest.raises(IndexError):
         jit(lambda array: array[5], boundscheck=True)(np.zeros(5))
