@@ -45,7 +45,7 @@ class ClusterEngine(Rounds):
         self.budget = np.concatenate([each["budget"] for each in self.found])
         self.v, self._loss = np.zeros(self.found[0]["n_weights"]), 0.0
         self.penalty = self.found[0]["penalty"]
-        self._dear = all(each["dear"] for each in self.found)
+        self._may_stand_still = all(each["may_stand_still"] for each in self.found)
         self._fresh = False  # whether v was rebuilt, and nothing has moved since
         self._fetched: _worker.Outputs | None = None  # with the last pass
         self._unsent: dict[int, np.ndarray] | None = None  # alphas that v already holds
@@ -97,12 +97,12 @@ class ClusterEngine(Rounds):
         if not len(outputs) or (alpha := method(d, outputs, self.budget, self.penalty)) is None:
             return False
         v, loss = alpha @ d, float(alpha @ outputs.loss)
-        if (dual := loss - self.penalty.conjugate(v)) < self.dual():
+        if loss - self.penalty.conjugate(v) < self.dual():
             return False
         pieces = np.split(alpha, starts(list(map(len, held)))[1:-1])
         unsent = dict(zip(fetched, pieces, strict=True))
         self._unsent, self.v, self._loss, self._fresh = unsent, v, loss, True
-        self._streak, self._dual = 0, dual
+        self._restart()
         return True
 
     def check_separable(self, seconds: float) -> None:

@@ -75,7 +75,7 @@ def settle(recipe: Recipe, k: int, partition: Any) -> tuple[Share, dict[str, Any
         "layout": inputs.layout,
         "n_weights": inputs.n_weights,
         "penalty": problem.penalty,
-        "dear": share.dear and problem.margin.linear,
+        "may_stand_still": share.may_stand_still,
     }
 
 

@@ -102,11 +102,15 @@ class Support(Saveable):
         """The cells in which output k differs from gold, and gold's excess in each."""
         return self.cells[k], self.values[self.cells.start[k] : self.cells.start[k + 1]]
 
+    def with_fractions(self) -> np.ndarray:
+        """The outputs that differ from gold by other than whole numbers."""
+        pieces = np.array_split(self.values, 16)  # A copy of all would set the fit's peak memory.
+        odd = np.flatnonzero(np.concatenate([piece - np.rint(piece) != 0 for piece in pieces]))
+        return np.unique(np.searchsorted(self.cells.start, odd, "right") - 1)
+
     def is_relaxed(self, decoder: Callable[[int], Decoder], seen: bool = False) -> bool:
         """Whether an output is a fractional point. `seen` says that a pass met a fraction."""
-        pieces = np.array_split(self.values, 16)  # A copy of all would set the fit's peak memory.
-        odd = np.flatnonzero(np.concatenate([piece != np.rint(piece) for piece in pieces]))
-        suspects = np.unique(np.searchsorted(self.cells.start, odd, "right") - 1).tolist()
+        suspects = self.with_fractions().tolist()
         found = (decoder(self.example[k]).is_fractional(*self.difference(k)) for k in suspects)
         return (seen and decoder(0).lists_cells) or any(found)
 

@@ -275,7 +275,7 @@ class QP:
     def _fractional(self, solution: Solution) -> str:
         assert solution.alphas is not None
         support = solution.alphas.support
-        examples = support.example[support.cells.owners()[support.values % 1 != 0]]
+        examples = support.example[support.with_fractions()]
         where = f"Example {examples[0]}: its polytope" if len(examples) else "A polytope"
         return (
             f"{where} has a fractional vertex, so the {self.form} form can only train on the LP "

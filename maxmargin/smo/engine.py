@@ -80,7 +80,7 @@ class Rounds(ABC):
     _friction, _n_revisits = FRICTION, 2
     _dual = 0.0
     _effort = 0.0  # since the last polish, in the units of `Report`
-    _dear = _still = False
+    _may_stand_still = _still = False
     _last = Report(0.0, 0.0, 0.0)
     _owing = False  # whether the last pass has yet to be followed up
 
@@ -102,7 +102,7 @@ class Rounds(ABC):
         self._effort += self._last.sweep_cost
         if not self._owing:
             self._follow_up(stop)
-        self._still = self._dear and gap < _NEAR * self.dual()
+        self._still = self._may_stand_still and gap < _NEAR * self.dual()
         return gap
 
     def _follow_up(self, stop: Callable[[], bool]) -> None:
@@ -193,7 +193,7 @@ class LocalEngine(Rounds):
     ) -> None:
         self.problem, self.budget = problem, budget
         self.share = Share(problem, budget, relax, seed, n_threads)
-        self.sets, self._dear = self.share.sets, self.share.dear and problem.margin.linear
+        self.sets, self._may_stand_still = self.share.sets, self.share.may_stand_still
         self._bold = self.sets.n_steppers > 1
         if self._bold:
             # Each of n that step at once takes steps an nth as long, which bear more momentum.
@@ -202,8 +202,8 @@ class LocalEngine(Rounds):
         grams = [block.gram for block in problem.inputs.blocks if block.gram is not None]
         self._kernel, self._n_sites = bool(grams), sum(map(len, grams))
         self._oracle_is_free, self._extrapolating, self._step_cost = False, True, 0
-        entries = problem.inputs.feature_entries()[0].sum()
-        self._small = self._kernel or 8 * len(self.v) <= entries  # enough to keep a second v
+        # Small enough to keep a second v.
+        self._small = self._kernel or 8 * len(self.v) <= self.share.n_entries
         self._before: np.ndarray | None = None  # v at the last extrapolation
 
     def advance(self, stop: Callable[[], bool]) -> float:

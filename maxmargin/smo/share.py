@@ -64,10 +64,12 @@ class Share:
         else:
             self.sets = ThreadedSets(problem, budget, relax, n_threads)
         self.dear = self.sets.worker.dear
+        self.may_stand_still = self.dear and problem.margin.linear  # for w, during a pass
         self._answers: _Answers | None = None
         self._random, self._first = np.random.default_rng(seed), True
         self._settled = np.zeros(len(problem), np.int64)  # for how many oracle passes
         (entries, by_label), cells = problem.inputs.feature_entries(), problem.inputs.n_cells
+        self.n_entries = entries.sum()
         self._sweep_costs = 2 * entries + by_label / 4 + 3 * cells + 500
         self._sweep_costs += self.sets.worker.oracle.costs
         self._call_cost = _PYTHON_CALL if relax else _INTEGER_CALL

@@ -19,7 +19,7 @@ def carry_over(old: Alphas, problem: Problem, budget: np.ndarray, relax: bool) -
     changed = shared[before.owners()[before.flat != now.flat]]
     kept = np.isin(support.example, np.setdiff1d(shared, changed))
     if not (relax and problem.margin.linear):
-        kept[support.cells.owners()[support.values % 1 != 0]] = False
+        kept[support.with_fractions()] = False
 
     candidates = np.flatnonzero(kept)
     examples = support.example[candidates]

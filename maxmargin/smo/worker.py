@@ -107,10 +107,8 @@ class Worker:
         Given that very array next, it goes on with the answer that it holds. The time that is
         left must also serve `later` examples.
         """
-        x, answer = (
-            self.scratch,
-            self._waiting[1] if self._waiting[0] is order else loops.UNANSWERED,
-        )
+        x, (waiting, held) = self.scratch, self._waiting
+        answer = held if waiting is order else loops.UNANSWERED
         oracles, linear = self.oracle.packed, owner.problem.margin.linear
         with self._stepping(v, caution < np.inf) if update else nullcontext(v) as w:
             while len(order) and not stop():
